@@ -1,0 +1,40 @@
+"""Find, synthesise and score shot boundaries in video.
+
+Public names are imported on first use, so that `import sbdkit` stays cheap.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sbdkit.core.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from sbdkit.core.dataset import Dataset as Dataset
+    from sbdkit.core.dataset import Run as Run
+    from sbdkit.core.dataset import Video as Video
+    from sbdkit.core.errors import InputError as InputError
+    from sbdkit.core.errors import SbdkitError as SbdkitError
+    from sbdkit.core.errors import SbdkitWarning as SbdkitWarning
+    from sbdkit.core.errors import UsageError as UsageError
+    from sbdkit.core.transitions import Kind as Kind
+    from sbdkit.core.transitions import Transition as Transition
+    from sbdkit.detectors import load_detector as load_detector
+
+_PUBLIC = {
+    "sbdkit.core.dataset": ("Dataset", "Run", "Video"),
+    "sbdkit.core.errors": ("InputError", "SbdkitError", "SbdkitWarning", "UsageError"),
+    "sbdkit.core.transitions": ("Kind", "Transition"),
+    "sbdkit.detectors": ("load_detector",),
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sbdkit' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

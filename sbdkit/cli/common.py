@@ -1,0 +1,52 @@
+"""Options and terminal output that commands share."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.workspace import Workspace
+
+workspace_option = click.option(
+    "--workspace",
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=lambda ctx, _, folder: Workspace.find(folder or ctx.obj),
+    help="Folder of manifests, runs, models and reports.  [default: $SBDKIT_WORKSPACE, or the current one]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line.")
+device_option = click.option("--device", default="cpu", help="Where networks run: cpu, cuda or cuda:N.")
+
+
+def echo_json(fields: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(fields, allow_nan=False))
+
+
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar per step on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    import rich.console
+    import rich.markup
+    import rich.progress
+
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
+        tasks: dict[str, rich.progress.TaskID] = {}
+
+        def advance(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                tasks[step] = bars.add_task(rich.markup.escape(step))
+            bars.update(tasks[step], completed=done, total=total, visible=done != total)
+
+        yield advance

@@ -1,0 +1,1 @@
+"""Types and small services that every other subpackage builds on. It imports none of them."""

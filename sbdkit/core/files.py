@@ -1,0 +1,56 @@
+"""Writing that leaves either the whole result or nothing."""
+
+import hashlib
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def _hidden_sibling(path: Path) -> Path:
+    # The suffix stays, because encoders and plotting libraries choose a format by it.
+    return path.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = _hidden_sibling(path)
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder, which replaces `path` whole. The caller must know that `path` is ours."""
+    scratch, old = _hidden_sibling(path), _hidden_sibling(path)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        if path.exists():
+            path.rename(old)
+        scratch.rename(path)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_stamp(path: Path) -> str:
+    """Changes when the file does, without reading it."""
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"

@@ -1,0 +1,34 @@
+"""Writing RGB frames as a playable H.264 file."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from sbdkit.core.files import atomic_file
+
+
+def write_video(
+    path: Path,
+    frames: Iterable[NDArray[np.uint8]],
+    rate: Fraction | int = 25,
+    *,
+    crf: int = 18,
+    preset: str = "veryfast",
+) -> None:
+    """Encode frames of shape (height, width, RGB), both sides even, on one thread so that bytes repeat."""
+    converter = VideoReformatter()
+    with atomic_file(path) as scratch, av.open(f"file:{scratch}", "w") as container:
+        stream = container.add_stream("libx264", rate, options={"crf": str(crf), "preset": preset})
+        stream.codec_context.thread_count = 1
+        for index, pixels in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = pixels.shape[:2]
+            frame = converter.reformat(av.VideoFrame.from_ndarray(pixels, "rgb24"), format="yuv420p")
+            frame.pts = index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())

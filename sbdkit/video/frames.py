@@ -1,0 +1,24 @@
+"""Small decoded frames, which travel with their indices and times."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, slots=True)
+class FrameBatch:
+    """Frames in display order."""
+
+    pixels: NDArray[np.uint8]  # (frames, height, width, RGB)
+    indices: NDArray[np.int64]
+    seconds: NDArray[np.float64]  # for pacing only: the decoder keeps the exact times
+
+    def __len__(self) -> int:
+        return len(self.indices)
