@@ -28,5 +28,5 @@ def load_detector(
             network = read_model_info(folder, known_networks=DETECTORS).network
             return import_module(DETECTORS[network]).load(folder, device)
     raise UsageError(
-        f"no detector '{name}': use {', '.join(DETECTORS)}, or the folder of a trained model, with its {MODEL_FILE}"
+        f"no detector '{name}': use {', '.join(DETECTORS)}, or a trained model's folder (with {MODEL_FILE})"
     )
