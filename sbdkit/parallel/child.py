@@ -1,0 +1,101 @@
+"""Inside a worker process. Its parent sends the function and then items, and gets an outcome for each."""
+
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+from sbdkit.core.errors import SbdkitError, SbdkitWarning
+from sbdkit.parallel.outcome import Outcome, WorkerError
+
+HEARTBEAT_SECONDS = 0.1
+_PR_SET_PDEATHSIG = 1
+
+
+class _Parent:
+    def __init__(self, pipe: BinaryIO) -> None:
+        self._pipe = pipe
+        self._lock = threading.Lock()
+        self._next_beat = 0.0
+
+    def send(self, message: bytes | None) -> None:
+        with self._lock:
+            pickle.dump(message, self._pipe)
+            self._pipe.flush()
+
+    def beat(self) -> None:
+        if (now := time.monotonic()) >= self._next_beat:
+            self._next_beat = now + HEARTBEAT_SECONDS
+            self.send(None)
+
+
+_parent: _Parent | None = None
+
+
+def heartbeat(*_: object) -> None:
+    """Show that the item is getting on. It fits `Progress`, and does nothing outside a worker."""
+    if _parent:
+        _parent.beat()
+
+
+def serve() -> None:
+    global _parent
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    if sys.platform == "linux":
+        # `_receive` also notices the parent's end, but cannot run while native code holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # The pipes move out of the way of whatever the function, or a program that it starts, reads or prints.
+    from_parent, _parent = os.fdopen(os.dup(0), "rb"), _Parent(os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_receive, args=(from_parent, inbox), daemon=True).start()
+    function = _load_function(inbox.get())
+    _parent.send(None)
+    while True:
+        _parent.send(_answer(function, inbox.get()))
+
+
+def _receive(pipe: BinaryIO, inbox: SimpleQueue[bytes]) -> None:
+    try:
+        while True:
+            inbox.put(pickle.load(pipe))
+    finally:
+        os._exit(0)
+
+
+def _load_function(pickled: bytes) -> Callable[[Any], Any]:
+    try:
+        return pickle.loads(pickled)
+    except Exception:
+        return lambda item: pickle.loads(pickled)(item)  # the same error, reported for each item
+
+
+def _answer(function: Callable[[Any], Any], request: bytes) -> bytes:
+    import cloudpickle
+
+    index, pickled_item = pickle.loads(request)
+    with warnings.catch_warnings(record=True, action="always", category=SbdkitWarning) as caught:
+        try:
+            value = function(pickle.loads(pickled_item))
+            ours = tuple(str(each.message) for each in caught if issubclass(each.category, SbdkitWarning))
+            return cloudpickle.dumps(Outcome(index, value, warnings=ours))
+        except SbdkitError as error:
+            return cloudpickle.dumps(Outcome(index, error=error))
+        except Exception as error:
+            return cloudpickle.dumps(Outcome(index, error=_in_one_line(error)))
+
+
+def _in_one_line(error: Exception) -> WorkerError:
+    summary = WorkerError(" ".join(f"{type(error).__name__}: {error}".split()))
+    summary.add_note("".join(traceback.format_exception(error)))
+    return summary

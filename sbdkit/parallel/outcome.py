@@ -1,0 +1,26 @@
+"""What became of one item."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar, cast
+
+from sbdkit.core.errors import SbdkitError
+
+Result = TypeVar("Result")
+
+
+class WorkerError(SbdkitError):
+    """An item crashed or hung its worker, or raised an error that is not one of ours."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[Result]):
+    index: int  # the item's position among those given
+    value: Result | None = None
+    error: SbdkitError | None = None
+    warnings: tuple[str, ...] = ()
+
+    def result(self) -> Result:
+        """The function's value, or its error raised here."""
+        if self.error:
+            raise self.error
+        return cast(Result, self.value)

@@ -1,0 +1,95 @@
+"""The pool of worker processes."""
+
+import os
+import pickle
+import threading
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from itertools import islice
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from sbdkit.core.errors import UsageError, warn
+from sbdkit.parallel.outcome import Outcome, Result
+from sbdkit.parallel.worker import Worker
+
+Item = TypeVar("Item")
+
+_WAITING_PER_WORKER = 4  # enough to keep workers busy, without results piling up behind a slow caller
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_items(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    workers: int | None = None,
+    stall_seconds: float | None = None,
+) -> Generator[Outcome[Result], None, None]:
+    """Call `function` on each item in other processes, and yield the outcomes as they finish.
+
+    An item that raises, crashes or hangs costs only its own outcome. With `stall_seconds`, an item hangs when
+    it goes that long without finishing or calling `heartbeat`. A crashed item is tried once more, so the
+    function must be safe to repeat. Each worker gets its own copy of the function, once: a callable object
+    may keep a model between items. Its `SbdkitWarning`s are issued again here.
+    """
+    if workers is not None and workers < 1:
+        raise UsageError(f"the number of workers must be at least 1, not {workers}")
+    if stall_seconds is not None and not stall_seconds > 0:
+        raise UsageError(f"the limit on seconds without progress must be above 0, not {stall_seconds}")
+    listed = list(items)
+    if not listed:
+        return
+    with closing(_map_locally(_pickled(function), listed, workers, stall_seconds)) as outcomes:
+        for outcome in outcomes:
+            for message in outcome.warnings:
+                warn(message)
+            yield outcome
+
+
+def _pickled(thing: object) -> bytes:
+    import cloudpickle  # it also carries what a notebook or a main script defines
+
+    try:
+        return cloudpickle.dumps(thing)
+    except (pickle.PicklingError, TypeError) as error:
+        raise UsageError(f"cannot send the work to other processes: {error}") from error
+
+
+_Tasks = SimpleQueue[tuple[int, bytes] | None]
+_Finished = SimpleQueue[Outcome[Any] | Exception]
+
+
+def _map_locally(
+    function: bytes, items: Sequence[object], workers: int | None, stall_seconds: float | None
+) -> Generator[Outcome[Any], None, None]:
+    count = min(workers or available_cores(), len(items))
+    pool = [Worker(function, max(1, available_cores() // count), stall_seconds) for _ in range(count)]
+    unsent = enumerate(map(_pickled, items))
+    tasks, finished = _Tasks(), _Finished()
+    try:
+        for worker in pool:
+            threading.Thread(target=_drive, args=(worker, tasks, finished), daemon=True).start()
+        for task in islice(unsent, count * _WAITING_PER_WORKER):
+            tasks.put(task)
+        for _ in items:
+            outcome = finished.get()
+            if isinstance(outcome, Exception):
+                raise outcome
+            tasks.put(next(unsent, None))
+            yield outcome
+    finally:
+        for worker in pool:
+            worker.close()
+            tasks.put(None)
+
+
+def _drive(worker: Worker, tasks: _Tasks, finished: _Finished) -> None:
+    try:
+        while task := tasks.get():
+            finished.put(worker.run(*task))
+    except Exception as error:
+        finished.put(error)

@@ -1,0 +1,131 @@
+"""A worker process, as its parent sees it.
+
+`multiprocessing` does not serve here: forking is unsafe once decoders or models have started threads, and
+spawning runs the user's main script again.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from enum import Enum, auto
+from queue import Empty, SimpleQueue
+from typing import IO, Any, cast
+
+from sbdkit.parallel.outcome import Outcome, WorkerError
+
+_START = "import sys; sys.path[:] = sys.argv[1:]; from sbdkit.parallel.child import serve; serve()"
+_START_SECONDS = 600.0
+_TICKS = 10
+
+
+class _End(Enum):
+    DIED = auto()
+    STALLED = auto()
+
+
+class Worker:
+    """Runs one function on one item at a time, in a process that is replaced when it crashes or hangs.
+
+    Call `run` from one thread, which must outlive the work: on Linux the process ends with that thread.
+    """
+
+    def __init__(self, pickled_function: bytes, threads: int, stall_seconds: float | None) -> None:
+        self._function = pickled_function
+        self._threads = threads
+        self._stall_seconds = stall_seconds
+        self._process: _Process | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def run(self, index: int, pickled_item: bytes) -> Outcome[Any]:
+        request = pickle.dumps((index, pickled_item))
+        reply = self._attempt(request)
+        if isinstance(reply, int):  # perhaps no fault of this item: killed from outside, or short of memory
+            reply = self._attempt(request)
+        if isinstance(reply, bytes):
+            return pickle.loads(reply)
+        if isinstance(reply, int):
+            return Outcome(index, error=WorkerError(f"crashed its worker twice ({_describe_exit(reply)})"))
+        return Outcome(index, error=WorkerError(f"made no progress for {self._stall_seconds:g} s"))
+
+    def close(self) -> None:
+        """End the process at once, from any thread."""
+        with self._lock:
+            self._closed = True
+            if self._process:
+                self._process.kill()
+
+    def _attempt(self, request: bytes) -> bytes | int | None:
+        """The pickled outcome, the exit status of a crash, or None for a hang."""
+        with self._lock:
+            if self._closed:
+                return 0
+            process = self._process = self._process or _Process(self._threads)
+        reply = process.ask(self._function, request, self._stall_seconds)
+        if isinstance(reply, bytes):
+            return reply
+        with self._lock:
+            self._process = None
+            status = process.kill()
+        return status if reply is _End.DIED else None
+
+
+class _Process:
+    def __init__(self, threads: int) -> None:
+        self._popen = subprocess.Popen(
+            [sys.executable, "-c", _START, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"OMP_NUM_THREADS": str(threads), **os.environ},
+        )
+        self._requests = cast(IO[bytes], self._popen.stdin)
+        self._replies: SimpleQueue[bytes | _End | None] = SimpleQueue()
+        self._has_function = False
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def ask(self, function: bytes, request: bytes, stall_seconds: float | None) -> bytes | _End:
+        if not self._has_function:
+            self._send(function)
+            if self._next_reply(_START_SECONDS) is not None:  # imports do not count against the item
+                return _End.DIED
+            self._has_function = True
+        self._send(request)
+        while (reply := self._next_reply(stall_seconds)) is None:
+            pass
+        return reply
+
+    def kill(self) -> int | None:
+        self._popen.kill()
+        with suppress(OSError):
+            self._requests.close()
+        with suppress(subprocess.TimeoutExpired):  # a read from a dead network mount outlasts any signal
+            self._popen.wait(timeout=10)
+        return self._popen.returncode
+
+    def _send(self, message: bytes) -> None:
+        with suppress(OSError, ValueError):  # `_listen` reports the death
+            pickle.dump(message, self._requests)
+            self._requests.flush()
+
+    def _next_reply(self, seconds: float | None) -> bytes | _End | None:
+        """None is a heartbeat. Waiting in ticks keeps Ctrl-Z or a closed lid from looking like a hang."""
+        for _ in range(_TICKS):
+            with suppress(Empty):
+                return self._replies.get(timeout=seconds and seconds / _TICKS)
+        return _End.STALLED
+
+    def _listen(self) -> None:
+        with cast(IO[bytes], self._popen.stdout) as pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self._replies.put(pickle.load(pipe))
+        with suppress(subprocess.TimeoutExpired):  # the pipe closes a moment before the status is known
+            self._popen.wait(timeout=1)
+        self._replies.put(_End.DIED)
+
+
+def _describe_exit(status: int) -> str:
+    return (signal.strsignal(-status) or f"signal {-status}") if status < 0 else f"exit status {status}"
