@@ -14,6 +14,7 @@ DEFAULT_DETECTOR = "fast"
 # Each module has `load(folder: Path | None, device: str) -> Detector`, and is imported only when asked for.
 DETECTORS = {
     "fast": "sbdkit.detectors.fast.detector",
+    "histogram": "sbdkit.detectors.histogram.detector",
 }
 
 

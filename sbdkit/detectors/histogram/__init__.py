@@ -1,0 +1,1 @@
+"""The Lu-style baseline: colour histograms of candidate pieces, and no motion analysis."""
