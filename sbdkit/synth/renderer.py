@@ -1,0 +1,202 @@
+"""The one renderer: frame rows to pixels, a batch at a time, on a CPU or a GPU.
+
+Each step touches only the rows that ask for it, and no row's pixels depend on the rest of its batch.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as functional
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sbdkit.synth.footage import Footage
+from sbdkit.synth.mattes import MATTES, Matte
+from sbdkit.synth.plan import NO_CLIP, Mix, Rows
+from sbdkit.synth.stencils import stencils
+from sbdkit.video.frames import Size
+
+_SMEAR_TAPS = (-0.5, -0.33, -0.17, 0.17, 0.33, 0.5)
+_NOISE_PATTERNS = 61
+_HARD_EDGE = 1e-4
+
+
+class Renderer:
+    """Pictures are (rows, RGB, height, width) floats from 0 to 1 until the last step."""
+
+    def __init__(
+        self, footage: Footage, size: Size, mattes: Sequence[Matte] = MATTES, device: str = "cpu"
+    ) -> None:
+        self.footage = footage
+        self.size = size
+        self.mattes = mattes
+        self.device = torch.device(device)
+        self._arrival_times: dict[int, Tensor] = {}
+
+    def render(self, rows: Rows) -> Tensor:
+        """Draw `plan.FRAME` rows as uint8 (rows, height, width, RGB)."""
+        frames = self._side(rows["old"])
+        if (at := np.flatnonzero(rows["progress"] > 0)).size:
+            frames[at] = self._mix(frames[at], rows[at])
+        self._overlay(frames, rows["overlay"])
+        if (at := np.flatnonzero((rows["exposure"] != 1) | (rows["veil"] > 0))).size:
+            exposed = (frames[at] * self._values(rows["exposure"][at])).clamp_(0, 1)
+            frames[at] = exposed.lerp_(self._values(rows["veil_colour"][at]), self._values(rows["veil"][at]))
+        self._add_noise(frames, rows["blotches"], rows["blotch_seed"], coarse=True)
+        self._add_borders(frames, rows)
+        self._add_noise(frames, rows["grain"], rows["grain_seed"], coarse=False)
+        return frames.mul_(255).round_().clamp_(0, 255).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+
+    def _values(self, values: NDArray[Any]) -> Tensor:
+        """One number or colour per row, shaped to broadcast over pictures."""
+        return torch.from_numpy(np.array(values, np.float32)).to(self.device).reshape(len(values), -1, 1, 1)
+
+    def _side(self, sides: Rows) -> Tensor:
+        frames = self._picture(sides["picture"])
+        self._overlay(frames, sides["overlay"])
+        return frames
+
+    def _picture(self, pictures: Rows) -> Tensor:
+        filmed = np.flatnonzero(pictures["clip"] != NO_CLIP)
+        if len(filmed) == len(pictures):
+            frames = self._film(pictures)
+        else:
+            frames = torch.zeros(len(pictures), 3, self.size.height, self.size.width, device=self.device)
+            if filmed.size:
+                frames[filmed] = self._film(pictures[filmed])
+        self._grade(frames, pictures)
+        return frames
+
+    def _film(self, pictures: Rows) -> Tensor:
+        source = np.empty((len(pictures), self.footage.size.height, self.footage.size.width, 3), np.uint8)
+        for clip in np.unique(pictures["clip"]):
+            at = pictures["clip"] == clip
+            source[at] = self.footage.read(int(clip), pictures["frame"][at])
+        pixels = torch.from_numpy(source).to(self.device).permute(0, 3, 1, 2).float()
+        placements = pictures["placement"]
+        moved = (placements["zoom"] != 1).any(1) | placements["centre"].any(1) | (placements["angle"] != 0)
+        if self.footage.size != self.size:
+            frames = self._sample(pixels, placements)
+        else:
+            frames = pixels.clone()
+            if (at := np.flatnonzero(moved)).size:
+                frames[at] = self._sample(pixels[at], placements[at])
+        if (at := np.flatnonzero(pictures["smear"].any(1))).size:
+            frames[at] = self._smear(frames[at], pixels[at], pictures[at])
+        return frames.div_(255)
+
+    def _smear(self, sharp: Tensor, pixels: Tensor, pictures: Rows) -> Tensor:
+        for tap in _SMEAR_TAPS:
+            placements = pictures["placement"].copy()
+            placements["centre"] += tap * pictures["smear"][:, :2]
+            placements["zoom"] *= np.exp(tap * pictures["smear"][:, 2:])
+            sharp += self._sample(pixels, placements)
+        return sharp / (len(_SMEAR_TAPS) + 1)
+
+    def _sample(self, pixels: Tensor, placements: Rows, outside: str = "reflection") -> Tensor:
+        return functional.grid_sample(
+            pixels, self._grid(placements), padding_mode=outside, align_corners=False
+        )
+
+    def _grid(self, placements: Rows) -> Tensor:
+        """Where in its source each output pixel lies, as (rows, height, width, xy)."""
+        cos, sin, zoom = np.cos(placements["angle"]), np.sin(placements["angle"]), placements["zoom"]
+        along_x = self._values(np.stack([cos, sin], 1) / zoom[:, :1])
+        along_y = self._values(np.stack([-sin, cos], 1) / zoom[:, 1:])
+        x, y = ((torch.arange(side, device=self.device) + 0.5) * 2 / side - 1 for side in self.size)
+        return (along_x * x + (along_y * y[:, None] + self._values(placements["centre"]))).permute(0, 2, 3, 1)
+
+    def _grade(self, frames: Tensor, pictures: Rows) -> None:
+        if (at := np.flatnonzero(pictures["defocus"])).size:
+            radius = max(1, self.size.width // 16)
+            soft = functional.avg_pool2d(frames[at], 2 * radius + 1, 1, radius, count_include_pad=False)
+            frames[at] = frames[at].lerp_(soft, self._values(pictures["defocus"][at]))
+        if (at := np.flatnonzero(pictures["saturation"] != 1)).size:
+            coloured = frames[at]
+            frames[at] = _luma(coloured).lerp(coloured, self._values(pictures["saturation"][at])).clamp_(0, 1)
+        if (at := np.flatnonzero(pictures["levels"])).size:
+            levels = self._values(pictures["levels"][at])
+            frames[at] = (frames[at] * levels).round_() / levels
+        if (pictures["gain"] != 1).any() or pictures["lift"].any():
+            frames.mul_(self._values(pictures["gain"])).add_(self._values(pictures["lift"])).clamp_(0, 1)
+
+    def _overlay(self, frames: Tensor, overlays: Rows) -> None:
+        if not (at := np.flatnonzero(overlays["opacity"])).size:
+            return
+        overlays = overlays[at]
+        shapes = torch.from_numpy(stencils(self.footage.size)[overlays["stencil"]]).to(self.device)
+        opacity = self._sample(shapes[:, None] / 255, overlays["placement"], outside="zeros")
+        frames[at] = frames[at].lerp_(
+            self._picture(overlays["fill"]), opacity * self._values(overlays["opacity"])
+        )
+
+    def _mix(self, old: Tensor, rows: Rows) -> Tensor:
+        new = self._side(rows["new"])
+        for mix in np.unique(rows["mix"]):
+            at = np.flatnonzero(rows["mix"] == mix)
+            old[at] = self._mix_by(Mix(mix), old[at], new[at], rows[at])
+        return old
+
+    def _mix_by(self, mix: Mix, old: Tensor, new: Tensor, rows: Rows) -> Tensor:
+        progress = self._values(rows["progress"])
+        match mix:
+            case Mix.BLEND:
+                return old.lerp_(new, progress)
+            case Mix.ADD:
+                return (old * (2 - 2 * progress).clamp(max=1) + new * (2 * progress).clamp(max=1)).clamp_(
+                    0, 1
+                )
+            case Mix.COVER:
+                reached = self._grid(rows["new"]["picture"]["placement"]).abs().amax(-1) <= 1
+                return torch.where(reached[:, None], new, old)
+            case Mix.LUMA_KEY:
+                return self._wipe(old, new, 1 - _luma(old), rows)
+            case Mix.MATTE:
+                arrival = torch.stack([self._matte(int(matte)) for matte in rows["matte"]])[:, None]
+                return self._wipe(old, new, arrival.lerp(1 - arrival, self._values(rows["reverse"])), rows)
+
+    def _wipe(self, old: Tensor, new: Tensor, arrival: Tensor, rows: Rows) -> Tensor:
+        softness = self._values(np.maximum(rows["softness"], _HARD_EDGE))
+        edge_width = self._values(rows["edge_width"])
+        passed = self._values(rows["progress"]) * (1 + softness + edge_width) - arrival
+        if (at := np.flatnonzero(rows["edge_width"])).size:  # the border runs ahead of the new side
+            edge = (passed[at] / softness[at]).clamp_(0, 1)
+            old[at] = old[at].lerp_(self._values(rows["edge_colour"][at]), edge)
+        return old.lerp_(new, ((passed - edge_width) / softness).clamp_(0, 1))
+
+    def _matte(self, index: int) -> Tensor:
+        if index not in self._arrival_times:
+            self._arrival_times[index] = torch.tensor(self.mattes[index].draw(self.size), device=self.device)
+        return self._arrival_times[index]
+
+    def _add_borders(self, frames: Tensor, rows: Rows) -> None:
+        boxed = (rows["window"] != 1).any(1)
+        for window in np.unique(rows["window"][boxed], axis=0):
+            at = np.flatnonzero((rows["window"] == window).all(1))
+            width, height = np.maximum(1, np.round(window * self.size)).astype(int).tolist()
+            left, top = (self.size.width - width) // 2, (self.size.height - height) // 2
+            inside = functional.interpolate(frames[at], (height, width), mode="bilinear", antialias=True)
+            frames[at] = self._values(rows["border_colour"][at])
+            frames[at, :, top : top + height, left : left + width] = inside
+
+    def _add_noise(self, frames: Tensor, amounts: NDArray[Any], seeds: NDArray[Any], *, coarse: bool) -> None:
+        if (at := np.flatnonzero(amounts)).size:
+            frames[at] += self._noise[int(coarse)][seeds[at] % _NOISE_PATTERNS] * self._values(amounts[at])
+
+    @cached_property
+    def _noise(self) -> tuple[Tensor, Tensor]:
+        """Fine and coarse patterns, drawn once so that a row's noise depends on its seeds alone."""
+        generator = torch.Generator().manual_seed(0)
+
+        def patterns(height: int, width: int) -> Tensor:
+            noise = torch.randn(_NOISE_PATTERNS, 4, height, width, generator=generator)
+            return functional.interpolate(noise[:, :1] + 0.4 * noise[:, 1:], self.size[::-1]).to(self.device)
+
+        return patterns(self.size.height, self.size.width), patterns(10, 16)
+
+
+def _luma(frames: Tensor) -> Tensor:
+    return 0.299 * frames[:, :1] + 0.587 * frames[:, 1:2] + 0.114 * frames[:, 2:]
