@@ -18,12 +18,16 @@ if TYPE_CHECKING:
     from sbdkit.core.errors import UsageError as UsageError
     from sbdkit.core.transitions import Kind as Kind
     from sbdkit.core.transitions import Transition as Transition
+    from sbdkit.detection import Detection as Detection
+    from sbdkit.detection import detect as detect
+    from sbdkit.detection import iter_transitions as iter_transitions
     from sbdkit.detectors import load_detector as load_detector
 
 _PUBLIC = {
     "sbdkit.core.dataset": ("Dataset", "Run", "Video"),
     "sbdkit.core.errors": ("InputError", "SbdkitError", "SbdkitWarning", "UsageError"),
     "sbdkit.core.transitions": ("Kind", "Transition"),
+    "sbdkit.detection": ("Detection", "detect", "iter_transitions"),
     "sbdkit.detectors": ("load_detector",),
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}

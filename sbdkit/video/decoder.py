@@ -1,63 +1,216 @@
 """The one streaming decoder."""
 
-from collections.abc import Iterator
+import math
+import os
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from fractions import Fraction
-from itertools import islice
+from itertools import count as count_up
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av import VideoFrame
 from numpy.typing import NDArray
 
-from sbdkit.core.errors import InputError
-from sbdkit.video.frames import FrameBatch, Size
+from sbdkit.core.cores import usable_cores
+from sbdkit.core.errors import InputError, UsageError
+from sbdkit.core.lengths import Length, LengthLike, parse_length
+from sbdkit.video.frames import Crop, FrameBatch, Picture, Size
+from sbdkit.video.paths import is_url
+from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
+from sbdkit.video.source import FrameSource
+from sbdkit.video.stills import FrameArray, ImageFolder
+from sbdkit.video.timeline import Clock, Timeline
+from sbdkit.video.track import Track
+
+Source = str | os.PathLike[str] | NDArray[Any]
+"""A file, a folder of numbered images, a URL, or frames of shape (frames, height, width, RGB)."""
+
+RateLike = Fraction | float | str
+
+DEFAULT_RATE = Fraction(25)
+MOST_THREADS = 8  # each holds frames of its own, and more gain little
 
 
 class VideoReader:
-    """An open video. Use it as a context manager, and read its batches once."""
+    """An open video. Use it as a context manager, and read its batches once.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        try:
-            self._container = av.open(f"file:{path}", metadata_errors="replace")
-        except av.FFmpegError as error:
-            raise InputError(path, str(error.strerror)) from error
-        if not self._container.streams.video:
-            self._container.close()
-            raise InputError(path, "no video stream")
-        self._stream = self._container.streams.video[0]
-        self.rate = Fraction(self._stream.guessed_rate or 25)
-        self.size = Size(self._stream.width, self._stream.height)
+    `rate` is for sources without timestamps. With one thread, nothing runs in the background.
+    """
+
+    def __init__(self, source: Source, *, rate: RateLike | None = None, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise UsageError(f"threads must be 1 or more, not {threads}")
+        self.location = _location(source)
+        self._threads = min(threads or usable_cores(), MOST_THREADS)
+        with ExitStack() as stack:
+            self._source = stack.enter_context(
+                self._open(source, None if rate is None else _parse_rate(rate))
+            )
+            first = self._source.first_frame()
+            self._resources = stack.pop_all()
+        self._orientation = Orientation.of(first)
+        square_width = max(1, round(first.width * self._source.pixel_aspect))
+        self.size = self._orientation.turn(Size(first.width, first.height))
+        self.display_size = self._orientation.turn(Size(square_width, first.height))
+        self.rate = self._source.rate or DEFAULT_RATE
+        self.expected_frames = self._source.expected_frames  # from the header, so only good for progress
+        self.stream_index = self._source.stream_index
+        self.timecode = self._source.timecode
+        self._clock = Clock(self._source.time_base, self.rate)
+        self._read_to_end = False
+
+    def _open(self, source: Source, rate: Fraction | None) -> FrameSource:
+        if self.location is None:
+            return FrameArray(np.asarray(source), rate or DEFAULT_RATE)
+        if isinstance(self.location, Path) and self.location.is_dir():
+            return ImageFolder(self.location, rate or DEFAULT_RATE)
+        return Track(self.location, self._threads, rate)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._container.close()
+        self._resources.close()
 
-    def batches(self, size: Size, batch_frames: int = 128) -> Iterator[FrameBatch]:
-        """Every frame, stretched to `size`."""
-        scaler = VideoReformatter()
-        small = (
-            (frame.time, scaler.reformat(frame, *size, "rgb24", interpolation="AREA").to_ndarray())
-            for frame in self._container.decode(self._stream)
-        )
-        done = 0
-        while batch := list(islice(small, batch_frames)):
-            seconds, pixels = zip(*batch, strict=True)
-            yield FrameBatch(np.stack(pixels), np.arange(done, done + len(batch)), np.array(seconds))
-            done += len(batch)
+    @property
+    def name(self) -> str:
+        return "the array" if self.location is None else str(self.location)
 
+    def time(self, frame: int) -> Fraction:
+        """The exact time of a frame that has been read."""
+        return self._clock.time(frame)
 
-def read_frames(path: Path, size: Size, first_frame: int = 0, count: int | None = None) -> NDArray[np.uint8]:
-    """`count` frames from `first_frame` on (fewer if the video ends), stretched to `size`."""
-    stop = np.inf if count is None else first_frame + count
-    parts = []
-    with VideoReader(path) as reader:
-        for batch in reader.batches(size):
-            parts.append(batch.pixels[(batch.indices >= first_frame) & (batch.indices < stop)])
-            if batch.indices[-1] + 1 >= stop:
+    def timeline(self) -> Timeline:
+        """From the video's first frame to the last one read."""
+        return self._clock.timeline(self._source.container_start)
+
+    def warnings(self) -> list[str]:
+        """The damage met in reading. Call it after the batches, while the reader is open."""
+        return [f"{self.name}: {text}" for text in self._source.warnings(self.timeline(), self._read_to_end)]
+
+    def batches(
+        self,
+        size: Size,
+        batch_frames: int = 128,
+        *,
+        start: LengthLike | None = None,
+        end: LengthLike | None = None,
+        crop: Crop | None = None,
+        quick: bool = False,
+    ) -> Iterator[FrameBatch]:
+        """The frames from `start` up to but not including `end`, upright and stretched to `size`.
+
+        Indices and times count from the video's first frame. `quick` gives up detail that tiny
+        frames do not show, for speed.
+        """
+        first, stop = parse_length(start or 0), None if end is None else parse_length(end)
+        if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
+            raise UsageError(f"the end {end} must come after the start {start or 0}")
+        scaler = Scaler(size, self._orientation, self._region(crop), quick)
+        batches = self._batches(self._source.pictures(scaler), batch_frames, first, stop)
+        return self._resources.enter_context(closing(_ahead(batches) if self._threads > 1 else batches))
+
+    def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+        """Only these frames, in rising order, each with its index."""
+        wanted = set(indices)
+        scaler, numbers = Scaler(size, self._orientation), count_up()
+
+        def scale_if_wanted(frame: VideoFrame) -> NDArray[np.uint8] | None:
+            return scaler(frame) if next(numbers) in wanted else None
+
+        pictures = self._source.pictures(scale_if_wanted)
+        for index, picture in zip(range(max(wanted, default=-1) + 1), pictures, strict=False):
+            if picture.pixels is not None:
+                yield index, picture.pixels
+
+    def _region(self, crop: Crop | None) -> Region:
+        if crop is None:
+            return WHOLE
+        x, y, width, height = crop
+        if min(x, y) < 0 or min(width, height) < 4:
+            raise UsageError(f"a crop needs a corner from 0,0 on and sides of 4 or more, not {tuple(crop)}")
+        if x + width > self.size.width or y + height > self.size.height:
+            picture = f"{self.size.width}x{self.size.height}"
+            raise InputError(self.name, f"a crop of {width}x{height} at {x},{y} does not fit in {picture}")
+        return Region.of(Crop(*crop), self.size, self._orientation)
+
+    def _batches(
+        self, pictures: Iterable[Picture], batch_frames: int, start: Length, end: Length | None
+    ) -> Generator[FrameBatch]:
+        clock, pending = self._clock, []
+        first_index, first_tick = clock.position(start)
+        stop_index, stop_tick = clock.position(end) if end else (math.inf, math.inf)
+        for index, picture in enumerate(pictures):
+            tick = clock.add(picture.timestamp, picture.duration)
+            if index >= stop_index and tick >= stop_tick:
+                clock.end_tick = clock.ticks.pop()
                 break
+            if index >= first_index and tick >= first_tick:
+                pending.append(picture.pixels)
+            if len(pending) == batch_frames:
+                yield self._batch(pending)
+                pending = []
+        else:
+            self._read_to_end = True
+        if self._source.rate is None:
+            self.rate = self.timeline().usual_rate
+        if pending:
+            yield self._batch(pending)
+
+    def _batch(self, latest: list[Any]) -> FrameBatch:
+        ticks = self._clock.ticks
+        seconds = np.array(ticks[-len(latest) :]) * float(self._clock.time_base)
+        return FrameBatch(np.array(latest), np.arange(len(ticks) - len(latest), len(ticks)), seconds)
+
+
+def read_frames(
+    source: Source, size: Size, first_frame: int = 0, count: int | None = None
+) -> NDArray[np.uint8]:
+    """`count` frames from `first_frame` on (fewer if the video ends), upright and stretched to `size`."""
+    parts = [np.empty((0, size.height, size.width, 3), np.uint8)]
+    with VideoReader(source) as reader:
+        if count is None:
+            parts += [batch.pixels for batch in reader.batches(size, start=f"{first_frame}f")]
+        else:
+            parts += [
+                pixels[None] for _, pixels in reader.pick(range(first_frame, first_frame + count), size)
+            ]
     return np.concatenate(parts)
+
+
+def frames_at(source: Source, indices: Iterable[int], size: Size) -> NDArray[np.uint8]:
+    """These frames in the order given, upright and stretched to `size`, from one pass over the video."""
+    indices = [int(index) for index in indices]
+    with VideoReader(source) as reader:
+        found = dict(reader.pick(indices, size))
+    if missing := [index for index in indices if index not in found]:
+        raise InputError(reader.name, f"it has no frame {missing[0]}")
+    return np.array([found[index] for index in indices], np.uint8).reshape(-1, size.height, size.width, 3)
+
+
+def _location(source: Source) -> str | Path | None:
+    if not isinstance(source, str | os.PathLike):
+        return None
+    return str(source) if is_url(source) else Path(source)
+
+
+def _parse_rate(value: RateLike) -> Fraction:
+    try:
+        rate = Fraction(str(value)).limit_denominator(100_000)
+    except (ValueError, ZeroDivisionError):
+        rate = Fraction(0)
+    if rate <= 0:
+        raise UsageError(f"'{value}' is not a frame rate: use a number above 0, such as 25 or 30000/1001")
+    return rate
+
+
+def _ahead(batches: Iterator[FrameBatch]) -> Generator[FrameBatch]:
+    """Decode the next batch on another thread while the caller works on this one."""
+    with ThreadPoolExecutor(1, "sbdkit-reader") as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch

@@ -12,6 +12,23 @@ class Size(NamedTuple):
     height: int
 
 
+class Crop(NamedTuple):
+    """A rectangle of the upright picture, in pixels from its top left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Picture(NamedTuple):
+    """One frame on its way from a source, with its stamps in ticks of that source's time base."""
+
+    timestamp: int | None
+    duration: int | None
+    pixels: NDArray[np.uint8] | None  # None for a frame that is only counted
+
+
 @dataclass(frozen=True, slots=True)
 class FrameBatch:
     """Frames in display order."""

@@ -1,0 +1,77 @@
+"""Opening a file or URL, within limits, and choosing its video stream."""
+
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from sbdkit.core.errors import InputError
+from sbdkit.video.paths import is_url
+
+MAX_SIDE = 16384
+MAX_PIXELS = 8192 * 8192
+SIZE_LIMIT = f"{MAX_SIDE} pixels a side and 8192x8192 in all"
+NETWORK_TIMEOUT_SECONDS = 30.0
+
+# Decoders pad frames before they check this, and sizes just past the limit should get our own message.
+DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 5 // 4)}
+
+# FFmpeg draws text files as terminal art.
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
+
+
+def open_container(location: str | Path) -> InputContainer:
+    """Whatever a local file refers to, such as the entries of a playlist, must be a local file too."""
+    if is_url(location):
+        url, options, timeout = str(location), {}, NETWORK_TIMEOUT_SECONDS
+    else:
+        url, options, timeout = (
+            f"file:{location}",
+            {"protocol_whitelist": "file,crypto", "pattern_type": "none"},
+            None,
+        )
+    try:
+        return av.open(
+            url,
+            options=dict(DECODER_LIMITS),
+            container_options=options,
+            metadata_errors="replace",
+            timeout=timeout,
+        )
+    except av.FFmpegError as error:
+        raise InputError(location, _cause(location, error)) from error
+
+
+def _cause(location: str | Path, error: av.FFmpegError) -> str:
+    if isinstance(error, av.ExitError):
+        return f"no answer in {NETWORK_TIMEOUT_SECONDS:g} seconds"
+    if isinstance(error, OSError) or (is_url(location) and not isinstance(error, av.InvalidDataError)):
+        return str(error.strerror)
+    if not is_url(location) and Path(location).is_file() and Path(location).stat().st_size == 0:
+        return "the file is empty"
+    return f"not a video that can be read ({error.strerror})"
+
+
+def main_stream(container: InputContainer, location: str | Path) -> VideoStream:
+    """The default video stream, or else the largest. Cover art is not video."""
+    not_video = Disposition.attached_pic | Disposition.timed_thumbnails
+    streams = [stream for stream in container.streams.video if not stream.disposition & not_video]
+    if not streams or container.format.name in _TEXT_FORMATS:
+        raise InputError(location, "no video stream")
+    decodable = [stream for stream in streams if stream.codec_context is not None]
+    if not decodable:
+        raise InputError(location, "FFmpeg has no decoder for its video")
+    stream = max(decodable, key=_preference)
+    check_size(stream.width, stream.height, location)
+    return stream
+
+
+def _preference(stream: VideoStream) -> tuple[bool, bool, int]:
+    return stream.frames != 1, Disposition.default in stream.disposition, stream.width * stream.height
+
+
+def check_size(width: int, height: int, location: str | Path) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise InputError(location, f"frames of {width}x{height} are past the limit of {SIZE_LIMIT}")

@@ -1,0 +1,79 @@
+"""What was wrong with a file that could still be read."""
+
+from fractions import Fraction
+
+import numpy as np
+from av import Packet
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from sbdkit.video.timeline import Timeline
+
+# Other formats have no length in their header, and FFmpeg estimates one.
+_STATES_ITS_LENGTH = {"matroska,webm", "flv", "asf", "mxf", "rm"}
+_LENGTH_TOLERANCE = Fraction(1, 2)
+_LARGEST_MATROSKA_OVERHEAD = 1024
+
+
+class DamageLog:
+    """Watches the packets of every stream and the decoder's complaints."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+        self.bad_packets = 0
+        self.patched_frames = 0
+        self.read_error: str | None = None
+        self._container = container
+        self._stream = stream
+        self._video_index = stream.index
+        self._is_matroska = container.format.name == "matroska,webm"
+        self._video_packets = 0
+        self._last_is_cut_off = False
+        self._data_was_skipped = False
+        self._next_position: int | None = None
+        self._ends: dict[int, int] = {}
+
+    def see(self, packet: Packet) -> None:
+        index = packet.stream_index
+        if index == self._video_index:
+            self._video_packets += 1
+            self._last_is_cut_off = packet.is_corrupt
+            self._data_was_skipped |= packet.is_corrupt
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None:
+            self._ends[index] = max(self._ends.get(index, 0), stamp + (packet.duration or 0))
+        if self._is_matroska and packet.pos is not None:
+            # This demuxer passes over a broken cluster without a word.
+            expected = self._next_position or packet.pos
+            self._data_was_skipped |= packet.pos - expected > _LARGEST_MATROSKA_OVERHEAD
+            self._next_position = max(expected, packet.pos) + packet.size
+
+    def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
+        found = []
+        steps = np.diff(timeline.ticks)
+        gaps = np.flatnonzero(steps > 1.5 * np.median(steps)) if self._data_was_skipped else []
+        ends_early = read_to_end and (self.read_error is not None or self._is_truncated())
+        if ends_early:
+            cause = f" ({self.read_error})" if self.read_error else ""
+            found.append(f"the file ends early, after {float(timeline.end):.2f} s{cause}")
+        if self.bad_packets > ends_early:
+            found.append(f"the video is damaged: {self.bad_packets} of its packets could not be decoded")
+        elif len(gaps) and not ends_early:
+            found.append(f"the video is damaged: frames are missing after {timeline.seconds[gaps[0]]:.2f} s")
+        if self.patched_frames > ends_early:
+            found.append(f"the video is damaged: errors are concealed in {self.patched_frames} of its frames")
+        return found
+
+    def _is_truncated(self) -> bool:
+        container, stream = self._container, self._stream
+        name = container.format.name
+        if name.startswith("mov,"):
+            return self._last_is_cut_off or self._video_packets < len(stream.index_entries)
+        if name == "avi":  # its header counts ticks, which are frames unless some were dropped
+            missing = (stream.frames - self._ends.get(stream.index, 0)) * (stream.time_base or 0)
+            return self._last_is_cut_off or missing > _LENGTH_TOLERANCE
+        if name in _STATES_ITS_LENGTH and container.duration and self._ends:
+            reached = max(
+                end * (container.streams[index].time_base or 0) for index, end in self._ends.items()
+            )
+            return Fraction(container.duration, 1_000_000) - reached > _LENGTH_TOLERANCE
+        return False

@@ -1,0 +1,93 @@
+"""Telling by their names what is a video: files, folders of numbered images and URLs."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NoReturn
+
+from sbdkit.core.errors import InputError
+
+
+def _suffixes(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+VIDEO_SUFFIXES = _suffixes(
+    "264 265 3g2 3gp asf avi divx dv f4v flv gif h264 h265 hevc ivf m1v m2t m2ts m2v m4v mjpeg mjpg mkv mov "
+    "mp4 mpe mpeg mpg mts mxf nut ogm ogv qt rm rmvb ts vob webm wmv wtv y4m"
+)
+IMAGE_SUFFIXES = _suffixes("bmp dpx exr jp2 jpeg jpg pgm png ppm tga tif tiff webp")
+
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_NUMBERED = re.compile(r"(|.*\D)(\d+)(\D*)", re.DOTALL)
+
+
+def is_url(source: object) -> bool:
+    """Only text can be a URL: a `Path` is always local."""
+    return isinstance(source, str) and _URL.match(source) is not None
+
+
+def find_videos(folder: str | os.PathLike[str]) -> list[Path]:
+    """The video files in a tree, sorted. If it has none, its folders of numbered images.
+
+    Images beside video files are taken for thumbnails. Hidden files and folders are left out.
+    """
+    videos, image_folders = [], []
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = sorted(
+            name for name in _visible(folders) if not _leads_back(Path(parent, name), visited)
+        )
+        videos += [Path(parent, name) for name in _visible(names) if _suffix(name) in VIDEO_SUFFIXES]
+        if not videos and any(len(sequence) > 1 for sequence in _sequences(names)):
+            image_folders.append(Path(parent))
+    return sorted(videos or image_folders)
+
+
+def is_image_folder(source: str | os.PathLike[str]) -> bool:
+    """Whether this folder is one video, rather than a collection of them."""
+    return not is_url(source) and Path(source).is_dir() and find_videos(source)[:1] == [Path(source)]
+
+
+def numbered_images(folder: Path) -> list[tuple[int, Path]]:
+    """The frames of an image folder with their numbers, in order."""
+    try:
+        sequences = _sequences(path.name for path in folder.iterdir())
+    except OSError as error:
+        _refuse(error)
+    sequences = [sequence for sequence in sequences if len(sequence) > 1] or sequences
+    if not sequences:
+        raise InputError(folder, "a folder without numbered images")
+    if len(sequences) > 1:
+        one, other = sorted(sequence[0][1] for sequence in sequences)[:2]
+        raise InputError(folder, f"more than one sequence of images, such as {one} and {other}")
+    return [(number, folder / name) for number, name in sequences[0]]
+
+
+def _sequences(names: Iterable[str]) -> list[list[tuple[int, str]]]:
+    """Images whose names differ only in their last number."""
+    found = defaultdict(list)
+    for name in _visible(names):
+        if _suffix(name) in IMAGE_SUFFIXES and (parts := _NUMBERED.fullmatch(name.rpartition(".")[0])):
+            pattern = parts[1].lower(), parts[3].lower(), _suffix(name).replace("jpeg", "jpg")
+            found[pattern].append((int(parts[2]), name))
+    return [sorted(sequence) for sequence in found.values()]
+
+
+def _visible(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not name.startswith(".")]
+
+
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+def _leads_back(folder: Path, visited: set[str]) -> bool:
+    return folder.is_symlink() and os.path.realpath(folder) in visited
+
+
+def _refuse(error: OSError) -> NoReturn:
+    raise InputError(error.filename, str(error.strerror)) from error

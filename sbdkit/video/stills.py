@@ -1,0 +1,89 @@
+"""Videos without a container: folders of numbered images, and arrays in memory."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from av import VideoFrame
+from numpy.typing import NDArray
+
+from sbdkit.core.errors import InputError, UsageError
+from sbdkit.video.container import check_size
+from sbdkit.video.frames import Picture
+from sbdkit.video.paths import numbered_images
+from sbdkit.video.source import Convert, FrameSource
+from sbdkit.video.timeline import Timeline
+from sbdkit.video.track import Track
+
+_PIXEL_FORMATS = {(): "gray", (1,): "gray", (3,): "rgb24", (4,): "rgba"}
+
+
+class ImageFolder(FrameSource):
+    """One frame an image. Numbers only give the order, and an unreadable image is a lost frame."""
+
+    def __init__(self, folder: Path, rate: Fraction) -> None:
+        self._folder = folder
+        self._images = numbered_images(folder)
+        self._failures: dict[Path, InputError] = {}
+        self.rate, self.time_base = rate, 1 / rate
+        self.expected_frames = len(self._images)
+
+    def first_frame(self) -> VideoFrame:
+        for _, frame in self._frames():
+            return frame
+        raise next(iter(self._failures.values()))
+
+    def pictures(self, convert: Convert) -> Iterator[Picture]:
+        return (Picture(position, 1, convert(frame)) for position, frame in self._frames())
+
+    def _frames(self) -> Iterator[tuple[int, VideoFrame]]:
+        for position, (_, path) in enumerate(self._images):
+            try:
+                with Track(path, threads=1) as image:
+                    frame = image.first_frame()
+            except InputError as error:
+                self._failures[path] = error
+            else:
+                yield position, frame
+
+    def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
+        found = []
+        if self._failures:
+            path, error = next(iter(self._failures.items()))
+            found.append(
+                f"{len(self._failures)} of its images cannot be read, first {path.name}: {error.cause}"
+            )
+        steps = [(later - number, path) for (number, path), (later, _) in pairwise(self._images)]
+        if len({step for step, _ in steps}) > 1:
+            found.append(f"the numbers of its images jump after {max(steps)[1].name}")
+        return found
+
+
+class FrameArray(FrameSource):
+    def __init__(self, frames: NDArray[Any], rate: Fraction) -> None:
+        if (
+            frames.dtype != np.uint8
+            or frames.ndim < 3
+            or frames.shape[3:] not in _PIXEL_FORMATS
+            or not frames.size
+        ):
+            raise UsageError(
+                f"frames must be uint8 (frames, height, width, RGB), not {frames.dtype} {frames.shape}"
+            )
+        check_size(frames.shape[2], frames.shape[1], "the array")
+        self._format = _PIXEL_FORMATS[frames.shape[3:]]
+        self._array = frames[..., 0] if frames.shape[3:] == (1,) else frames
+        self.rate, self.time_base = rate, 1 / rate
+        self.expected_frames = len(frames)
+
+    def first_frame(self) -> VideoFrame:
+        return self._frame(self._array[0])
+
+    def pictures(self, convert: Convert) -> Iterator[Picture]:
+        return (Picture(None, 1, convert(self._frame(pixels))) for pixels in self._array)
+
+    def _frame(self, pixels: NDArray[np.uint8]) -> VideoFrame:
+        return VideoFrame.from_ndarray(np.ascontiguousarray(pixels), self._format)

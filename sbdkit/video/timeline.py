@@ -1,0 +1,89 @@
+"""The exact time of every frame."""
+
+import math
+from array import array
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbdkit.core.lengths import Length
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Timeline:
+    """When each frame is shown, in seconds since the first frame. Its length is the number of frames."""
+
+    ticks: NDArray[np.int64] = field(repr=False)  # the start of each frame, then the end of the last
+    time_base: Fraction
+    offset: Fraction = Fraction(0)  # from the container's start, where players and `ffmpeg -ss` count from
+    first_timestamp: Fraction = Fraction(0)  # the first frame's own, in seconds
+
+    def __len__(self) -> int:
+        return len(self.ticks) - 1
+
+    def time(self, frame: int) -> Fraction:
+        """When a frame starts. For the index after the last frame, when that one ends."""
+        return int(self.ticks[frame]) * self.time_base
+
+    @property
+    def end(self) -> Fraction:
+        return self.time(len(self))
+
+    @property
+    def seconds(self) -> NDArray[np.float64]:
+        """The start of each frame, rounded."""
+        return self.ticks[:-1] * float(self.time_base)
+
+    @property
+    def usual_rate(self) -> Fraction:
+        """From the median time between frames."""
+        return 1 / (Fraction(np.median(np.diff(self.ticks))) * self.time_base)
+
+    def frame_at(self, time: Fraction | float) -> int:
+        """The frame on screen at this time; outside the video, the nearest one."""
+        tick = math.floor(Fraction(time) / self.time_base)
+        return max(0, int(np.searchsorted(self.ticks[:-1], tick, side="right")) - 1)
+
+
+class Clock:
+    """Turns timestamps, which may be missing, repeat or jump backwards, into times that always rise."""
+
+    def __init__(self, time_base: Fraction, rate: Fraction) -> None:
+        self.time_base = time_base
+        self.ticks = array("q")
+        self.end_tick = 0
+        self._usual_duration = max(1, round(1 / (rate * time_base)))
+        self._first_timestamp = 0
+        self._last_timestamp: int | None = None
+        self._shift = 0
+
+    def add(self, timestamp: int | None, duration: int | None) -> int:
+        """Place the next frame, and return its tick."""
+        tick = self.end_tick
+        if timestamp is not None:
+            if self._last_timestamp is None:
+                self._first_timestamp = timestamp - tick
+            if self._last_timestamp is None or timestamp < self._last_timestamp:
+                self._shift = tick - timestamp
+            elif timestamp + self._shift > self.ticks[-1]:
+                tick = timestamp + self._shift
+            self._last_timestamp = timestamp
+        self.ticks.append(tick)
+        self.end_tick = tick + (duration if duration and duration > 0 else self._usual_duration)
+        return tick
+
+    def time(self, frame: int) -> Fraction:
+        return self.ticks[frame] * self.time_base
+
+    def position(self, length: Length) -> tuple[int, int]:
+        """The index and the tick that a frame must both reach to lie at or after this point."""
+        return (int(length.amount), 0) if length.in_frames else (0, math.ceil(length.amount / self.time_base))
+
+    def timeline(self, container_start: Fraction | None) -> Timeline:
+        first = self._first_timestamp
+        # Containers give their start in microseconds, which is not quite on a tick.
+        start = first if container_start is None else min(first, round(container_start / self.time_base))
+        ticks = np.append(np.array(self.ticks, np.int64), self.end_tick)
+        return Timeline(ticks, self.time_base, (first - start) * self.time_base, first * self.time_base)

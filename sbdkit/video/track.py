@@ -1,0 +1,150 @@
+"""The video stream of a file or URL, decoded from its start to its end."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+from av import Packet, VideoFrame
+
+from sbdkit.core.errors import InputError
+from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, check_size, main_stream, open_container
+from sbdkit.video.damage import DamageLog
+from sbdkit.video.frames import Picture, Size
+from sbdkit.video.source import Convert, FrameSource
+from sbdkit.video.timeline import Timeline
+
+_HIGHEST_PLAUSIBLE_RATE = 999  # from here on, FFmpeg's guess is just the container's time base
+_DEEPEST_REORDERING = 16
+_READ_ATTEMPTS = 100
+
+
+class Track(FrameSource):
+    """Decodes what it can, and logs what it cannot."""
+
+    def __init__(self, location: str | Path, threads: int, rate: Fraction | None = None) -> None:
+        self.location = location
+        self.container = open_container(location)
+        try:
+            self.stream = main_stream(self.container, location)
+        except InputError:
+            self.container.close()
+            raise
+        self.damage = DamageLog(self.container, self.stream)
+        self.codec = self.stream.codec_context
+        self.codec.thread_count = threads
+        self.codec.thread_type = "AUTO"
+        self.codec.options = dict(DECODER_LIMITS)
+        self._packets_rise = True
+        self._frames: Iterator[VideoFrame] | None = None
+        self._describe(rate)
+
+    def _describe(self, rate: Fraction | None) -> None:
+        container, stream = self.container, self.stream
+        has_timestamps = not container.format.flags & av.format.Flags.no_timestamps.value
+        self._is_retimed = rate is not None and not has_timestamps
+        rates = [rate] if self._is_retimed else [stream.guessed_rate, stream.average_rate]
+        self.rate = next((rate for rate in rates if rate and rate <= _HIGHEST_PLAUSIBLE_RATE), None)
+        self.time_base = 1 / rate if rate and self._is_retimed else stream.time_base or Fraction(1, 90000)
+        if container.start_time is not None:
+            self.container_start = Fraction(container.start_time, av.time_base)
+        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        self.stream_index = stream.index
+        tagged = chain([stream.metadata, container.metadata], (other.metadata for other in container.streams))
+        self.timecode = next(filter(None, map(_timecode, tagged)), None)
+        estimate = round((container.duration or 0) / av.time_base * (self.rate or 0))
+        self.expected_frames = stream.frames or estimate or None
+
+    def close(self) -> None:
+        self._frames = None
+        self.container.close()
+
+    def first_frame(self) -> VideoFrame:
+        frames = self.decode(self.packets())
+        first = next(frames, None)
+        if first is None:
+            too_large = "" if self.codec.width else f" (or they are past the limit of {SIZE_LIMIT})"
+            raise InputError(self.location, f"none of its frames can be decoded{too_large}")
+        self._frames = chain([first], frames)
+        return first
+
+    def pictures(self, convert: Convert) -> Iterator[Picture]:
+        assert self._frames is not None
+        return self.stamp(self._frames, convert)
+
+    def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
+        return self.damage.warnings(timeline, read_to_end)
+
+    def packets(self) -> Iterator[Packet]:
+        """The video's packets in decoding order."""
+        index, last_stamp = self.stream.index, None
+        for packet in self._all_packets():
+            self.damage.see(packet)
+            if packet.stream_index == index:
+                if packet.pts is not None:
+                    self._packets_rise &= last_stamp is None or packet.pts >= last_stamp
+                    last_stamp = packet.pts
+                yield packet
+
+    def _all_packets(self) -> Iterator[Packet]:
+        failures = 0
+        while True:
+            try:
+                for packet in self.container.demux():
+                    if packet.size:
+                        failures = 0
+                        yield packet
+                return
+            except av.FFmpegError as error:
+                failures += 1
+                if failures == _READ_ATTEMPTS or not isinstance(error, av.InvalidDataError):
+                    self.damage.read_error = str(error.strerror)
+                    return
+                self.damage.bad_packets += failures == 1
+
+    def decode(self, packets: Iterable[Packet]) -> Iterator[VideoFrame]:
+        size = Size(0, 0)
+        for packet in chain(packets, [None]):
+            try:
+                frames = self.codec.decode(packet)
+            except av.FFmpegError:
+                self.damage.bad_packets += 1
+                continue
+            for frame in frames:
+                self.damage.patched_frames += frame.is_corrupt
+                if size != (frame.width, frame.height):
+                    size = Size(frame.width, frame.height)
+                    check_size(*size, self.location)
+                yield frame
+
+    def stamp(self, frames: Iterable[VideoFrame], convert: Convert) -> Iterator[Picture]:
+        """Give each frame its timestamp.
+
+        AVI files, and raw streams copied into a container, stamp packets in decoding order. B-frames
+        then come out with those stamps shuffled, and sorting puts them right.
+        """
+        if self._is_retimed:
+            yield from (Picture(None, 1, convert(frame)) for frame in frames)
+            return
+        held: deque[Picture] = deque()
+        stamps: list[int] = []
+        for frame in chain(frames, [None]):
+            picture = frame and Picture(frame.pts, frame.duration, convert(frame))
+            may_be_shuffled = self._packets_rise and self.codec.has_b_frames
+            if picture and picture.timestamp is not None and may_be_shuffled:
+                held.append(picture)
+                heapq.heappush(stamps, picture.timestamp)
+                picture, keep = None, _DEEPEST_REORDERING
+            else:
+                keep = 0
+            while len(held) > keep:
+                yield held.popleft()._replace(timestamp=heapq.heappop(stamps))
+            if picture:
+                yield picture
+
+
+def _timecode(metadata: Mapping[str, str]) -> str | None:
+    return metadata.get("timecode") or metadata.get("TIMECODE")
