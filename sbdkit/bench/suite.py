@@ -1,0 +1,59 @@
+"""What a suite is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from sbdkit.bench.timing import Command, Timing, time_commands
+from sbdkit.core.progress import Progress
+
+
+class Case(NamedTuple):
+    """One job, done by our command and then by each peer's."""
+
+    label: str
+    commands: Sequence[Command]
+    frames: int | None = None
+    repeats: int | None = None  # fewer than usual, for a slow case
+
+
+class Row(NamedTuple):
+    case: str
+    program: str
+    timing: Timing
+    runs: int
+    frames: int | None = None
+    speedup: float | None = None  # for a peer: its time divided by ours
+
+
+class Section(NamedTuple):
+    title: str
+    method: str  # a paragraph of Markdown: what was run, and what was left out
+    rows: Sequence[Row]
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    videos: Sequence[Path]  # absolute, and at least one
+    footage: Path | None  # clips to synthesise from, if the user gave any
+    inputs: Path  # for what suites prepare; it may hold their files from an earlier run
+    repeats: int
+    quick: bool  # small inputs, to try a suite out
+    prepare_only: bool
+    progress: Progress
+
+    def measure(self, title: str, method: str, cases: Sequence[Case]) -> Section:
+        """Time the cases, whose inputs must be ready."""
+        rows = []
+        for done, case in enumerate([] if self.prepare_only else cases):
+            self.progress(title, done, len(cases))
+            runs = min(case.repeats or self.repeats, self.repeats)
+            timings = time_commands(case.commands, runs)
+            speedups = [None, *(timing.seconds / timings[0].seconds for timing in timings[1:])]
+            rows += [
+                Row(case.label, command.label, timing, runs, case.frames, speedup)
+                for command, timing, speedup in zip(case.commands, timings, speedups, strict=True)
+            ]
+        self.progress(title, len(cases), len(cases))
+        return Section(title, method, rows)

@@ -1,0 +1,132 @@
+"""Videos to time on, made once and kept: loops, and encodes in other codecs and sizes."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from sbdkit.core.errors import InputError
+from sbdkit.core.files import atomic_file, file_stamp
+from sbdkit.video import VideoReader
+from sbdkit.video.container import main_stream, open_container
+
+
+class Encoding(NamedTuple):
+    encoder: str
+    suffix: str
+    options: dict[str, str]
+
+
+# The quickest presets that keep each codec's usual structure of frames, so that preparing takes little time.
+ENCODINGS = {
+    "H.264": Encoding("libx264", ".mp4", {"preset": "veryfast"}),
+    "HEVC": Encoding("libx265", ".mp4", {"preset": "superfast", "x265-params": "log-level=none"}),
+    "VP9": Encoding("libvpx-vp9", ".webm", {"deadline": "realtime", "cpu-used": "6", "crf": "33", "b": "0"}),
+    "AV1": Encoding("libsvtav1", ".mp4", {"preset": "11"}),
+    "MPEG-2": Encoding("mpeg2video", ".ts", {"qmin": "4", "qmax": "4", "bf": "2", "g": "15"}),
+}
+
+
+class Clip(NamedTuple):
+    path: Path
+    codec: str
+    height: int
+    frames: int
+    seconds: float
+
+    @property
+    def label(self) -> str:
+        for unit, length in (("h", 3600), ("min", 60)):
+            if self.seconds >= 2 * length:
+                return f"{self.codec} {self.height}p, {self.seconds / length:.0f} {unit}"
+        return f"{self.codec} {self.height}p, {self.seconds:.0f} s"
+
+
+_CODEC_NAMES = {"h264": "H.264", "mpeg2video": "MPEG-2", "mpeg4": "MPEG-4"}
+
+
+def describe(path: Path) -> Clip:
+    with VideoReader(path) as reader, open_container(path) as container:
+        stream = main_stream(container, path)
+        frames = sum(packet.size > 0 and not packet.is_discard for packet in container.demux(stream))
+        codec = stream.codec_context.codec.canonical_name
+    name = _CODEC_NAMES.get(codec, codec.upper())
+    return Clip(path, name, min(reader.size), frames, float(frames / reader.rate))
+
+
+def looped(video: Path, seconds: float, folder: Path) -> Clip:
+    """The video stream, copied whole as often as it takes to last this long."""
+    target = _kept(folder, video, f"loop{seconds:g}", video.suffix)
+    if not target.exists():
+        _copy(video, target, loops=math.ceil(seconds / describe(video).seconds))
+    return describe(target)
+
+
+def opening(video: Path, seconds: float, folder: Path) -> Clip:
+    """The first seconds of the video stream, copied."""
+    target = _kept(folder, video, f"first{seconds:g}", video.suffix)
+    if not target.exists():
+        whole = describe(video)
+        _copy(video, target, packets=math.ceil(seconds * whole.frames / whole.seconds))
+    return describe(target)
+
+
+def encoded(video: Path, codec: str, height: int, seconds: float, folder: Path) -> Path:
+    """The first seconds of the video at 25 frames a second, 16:9, in one of `ENCODINGS`."""
+    encoding = ENCODINGS[codec]
+    target = _kept(folder, video, f"{encoding.encoder}-{height}p-{seconds:g}", encoding.suffix)
+    if target.exists():
+        return target
+    with (
+        atomic_file(target) as scratch,
+        open_container(video) as source,
+        av.open(f"file:{scratch}", "w") as output,
+    ):
+        stream = output.add_stream(encoding.encoder, 25, options=dict(encoding.options))
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = round(height * 8 / 9) * 2, height, "yuv420p"
+        for index, frame in enumerate(islice(source.decode(main_stream(source, video)), round(25 * seconds))):
+            frame.pts, frame.time_base = index, Fraction(1, 25)
+            frame.pict_type = av.video.frame.PictureType.NONE  # or the encoder would copy the source's types
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    return target
+
+
+def _kept(folder: Path, video: Path, change: str, suffix: str) -> Path:
+    key = hashlib.sha256(ascii((video.name, file_stamp(video))).encode()).hexdigest()[:12]
+    return folder / f"{key}-{change}{suffix}"
+
+
+def _copy(video: Path, target: Path, loops: int = 1, packets: int | None = None) -> None:
+    with (
+        atomic_file(target) as scratch,
+        open_container(video) as source,
+        av.open(f"file:{scratch}", "w") as output,
+    ):
+        stream = output.add_stream_from_template(main_stream(source, video), opaque=True)
+        for packet in islice(_repeated_packets(video, loops), packets):
+            packet.stream = stream
+            output.mux(packet)
+
+
+def _repeated_packets(video: Path, loops: int) -> Iterator[av.Packet]:
+    shift = 0
+    for _ in range(loops):
+        stamps, duration = [], 1
+        with open_container(video) as container:
+            for packet in container.demux(main_stream(container, video)):
+                if packet.size and packet.pts is not None:
+                    stamps.append(packet.pts)
+                    duration = packet.duration or duration
+                    packet.pts += shift
+                    packet.dts = None if packet.dts is None else packet.dts + shift
+                    yield packet
+        if not stamps:
+            raise InputError(video, "a video without timestamps cannot be looped")
+        shift += max(stamps) - min(stamps) + duration
