@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sbdkit.core.dataset import Run, Video
 from sbdkit.core.shots import Shot, ShotRules, find_shots, keep_boundaries
 from sbdkit.core.transitions import Transition
+from sbdkit.detection.stored import DECODED, pack_decoded
 from sbdkit.video.frames import Size
 from sbdkit.video.timeline import Timeline
 
@@ -65,6 +66,7 @@ class Detection:
             rate=self.rate,
             width=self.size.width,
             height=self.size.height,
+            extra={DECODED: pack_decoded(self)},
         )
 
     def to_run(self) -> Run:

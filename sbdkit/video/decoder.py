@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, UsageError
+from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
 from sbdkit.video.frames import Crop, FrameBatch, Picture, Size
 from sbdkit.video.paths import is_url
@@ -51,11 +53,12 @@ class VideoReader:
             )
             first = self._source.first_frame()
             self._resources = stack.pop_all()
-        self._orientation = Orientation.of(first)
+        self.orientation = Orientation.of(first)
         square_width = max(1, round(first.width * self._source.pixel_aspect))
-        self.size = self._orientation.turn(Size(first.width, first.height))
-        self.display_size = self._orientation.turn(Size(square_width, first.height))
+        self.size = self.orientation.turn(Size(first.width, first.height))
+        self.display_size = self.orientation.turn(Size(square_width, first.height))
         self.rate = self._source.rate or DEFAULT_RATE
+        self.pixel_aspect = self._source.pixel_aspect
         self.expected_frames = self._source.expected_frames  # from the header, so only good for progress
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
@@ -109,22 +112,31 @@ class VideoReader:
         first, stop = parse_length(start or 0), None if end is None else parse_length(end)
         if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
             raise UsageError(f"the end {end} must come after the start {start or 0}")
-        scaler = Scaler(size, self._orientation, self._region(crop), quick)
+        scaler = Scaler(size, self.orientation, self._region(crop), quick)
         batches = self._batches(self._source.pictures(scaler), batch_frames, first, stop)
         return self._resources.enter_context(closing(_ahead(batches) if self._threads > 1 else batches))
 
     def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         """Only these frames, in rising order, each with its index."""
         wanted = set(indices)
-        scaler, numbers = Scaler(size, self._orientation), count_up()
+        scaler, numbers = Scaler(size, self.orientation), count_up()
 
         def scale_if_wanted(frame: VideoFrame) -> NDArray[np.uint8] | None:
             return scaler(frame) if next(numbers) in wanted else None
 
         pictures = self._source.pictures(scale_if_wanted)
         for index, picture in zip(range(max(wanted, default=-1) + 1), pictures, strict=False):
+            heartbeat()
             if picture.pixels is not None:
                 yield index, picture.pixels
+
+    def whole_frames(self) -> Iterator[VideoFrame]:
+        """Every frame as it is stored, for encoding again. `orientation` says how to turn it upright."""
+        waiting: deque[VideoFrame] = deque()
+        for picture in self._source.pictures(waiting.append):
+            self._clock.add(picture.timestamp, picture.duration)
+            yield waiting.popleft()
+        self._read_to_end = True
 
     def _region(self, crop: Crop | None) -> Region:
         if crop is None:
@@ -135,7 +147,7 @@ class VideoReader:
         if x + width > self.size.width or y + height > self.size.height:
             picture = f"{self.size.width}x{self.size.height}"
             raise InputError(self.name, f"a crop of {width}x{height} at {x},{y} does not fit in {picture}")
-        return Region.of(Crop(*crop), self.size, self._orientation)
+        return Region.of(Crop(*crop), self.size, self.orientation)
 
     def _batches(
         self, pictures: Iterable[Picture], batch_frames: int, start: Length, end: Length | None
@@ -144,6 +156,7 @@ class VideoReader:
         first_index, first_tick = clock.position(start)
         stop_index, stop_tick = clock.position(end) if end else (math.inf, math.inf)
         for index, picture in enumerate(pictures):
+            heartbeat()
             tick = clock.add(picture.timestamp, picture.duration)
             if index >= stop_index and tick >= stop_tick:
                 clock.end_tick = clock.ticks.pop()
