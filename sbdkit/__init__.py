@@ -21,14 +21,20 @@ if TYPE_CHECKING:
     from sbdkit.detection import Detection as Detection
     from sbdkit.detection import detect as detect
     from sbdkit.detection import iter_transitions as iter_transitions
+    from sbdkit.datasets import load_dataset as load_dataset
+    from sbdkit.datasets import load_run as load_run
     from sbdkit.detectors import load_detector as load_detector
+    from sbdkit.scoring import Score as Score
+    from sbdkit.scoring import score as score
 
 _PUBLIC = {
     "sbdkit.core.dataset": ("Dataset", "Run", "Video"),
     "sbdkit.core.errors": ("InputError", "SbdkitError", "SbdkitWarning", "UsageError"),
     "sbdkit.core.transitions": ("Kind", "Transition"),
     "sbdkit.detection": ("Detection", "detect", "iter_transitions"),
+    "sbdkit.datasets": ("load_dataset", "load_run"),
     "sbdkit.detectors": ("load_detector",),
+    "sbdkit.scoring": ("Score", "score"),
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted(_HOMES)

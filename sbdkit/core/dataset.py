@@ -30,6 +30,9 @@ class Video:
     category: str | None = None
     labelled: bool = True
     labelled_by: str | None = None
+    extra: Mapping[str, str] = field(
+        default_factory=dict, repr=False, hash=False
+    )  # the source's other columns
 
     @property
     def transitions(self) -> list[Transition]:

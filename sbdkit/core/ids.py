@@ -1,0 +1,82 @@
+"""Video ids: how files get them, and when two of them mean the same video."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path, PurePosixPath
+
+VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m1v .m2t .m2ts .m2v .m4v "
+    ".mjpeg .mjpg .mkv .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .ts .vob .webm .wmv "
+    ".wtv .y4m".split()
+)
+
+
+def video_ids(paths: Sequence[Path], root: Path) -> list[str]:
+    """The id of each path, in order: relative to `root` and without extension.
+
+    Files that would share an id, such as `a.mp4` and `a.mkv`, keep their extensions.
+    """
+    names = [PurePosixPath(Path(os.path.relpath(path, root)).as_posix()) for path in paths]
+    stems = [
+        path.absolute().name if not name.name else str(name if path.is_dir() else name.with_suffix(""))
+        for path, name in zip(paths, names, strict=True)
+    ]
+    return _kept_apart([str(name) for name in names], stems)
+
+
+def ids_of_names(names: Sequence[str]) -> list[str]:
+    """The ids of videos that an annotation file names, with or without their extensions."""
+    return _kept_apart(names, [without_video_suffix(name) for name in names])
+
+
+def without_video_suffix(name: str) -> str:
+    stem, _, suffix = name.rpartition(".")
+    return stem if stem and f".{suffix.lower()}" in VIDEO_SUFFIXES else name
+
+
+def _kept_apart(names: Sequence[str], stems: Sequence[str]) -> list[str]:
+    stem_of = dict(zip(names, stems, strict=True))
+    uses = Counter(stem.casefold() for stem in stem_of.values())
+    return [
+        name if uses[stem.casefold()] > 1 or stem in stem_of else stem
+        for name, stem in zip(names, stems, strict=True)
+    ]
+
+
+def match_ids(left: Iterable[str], right: Iterable[str]) -> dict[str, str]:
+    """For each id on the left, the one on the right that means the same video, if any.
+
+    Ids match when equal, ignoring case; failing that by their last part, if it is unique on both sides.
+    An extension that someone left on an id makes no difference, unless it tells two videos apart.
+    """
+    left, right = list(dict.fromkeys(left)), list(dict.fromkeys(right))
+    taken = set(left) & set(right)
+    matches = {name: name for name in left if name in taken}
+    for key in (str.casefold, _path_key, _file_key, _stem_key):
+        if len(matches) == min(len(left), len(right)):
+            break
+        partners = _unique_by(key, right)
+        for shared, name in _unique_by(key, left).items():
+            if name not in matches and shared in partners and partners[shared] not in taken:
+                matches[name] = partners[shared]
+                taken.add(partners[shared])
+    return {name: matches[name] for name in left if name in matches}
+
+
+def _unique_by(key: Callable[[str], str], names: list[str]) -> dict[str, str]:
+    keys = [key(name) for name in names]
+    uses = Counter(keys)
+    return {shared: name for shared, name in zip(keys, names, strict=True) if uses[shared] == 1}
+
+
+def _path_key(name: str) -> str:
+    return without_video_suffix(name.replace("\\", "/").casefold())
+
+
+def _file_key(name: str) -> str:
+    return name.replace("\\", "/").rpartition("/")[2].casefold()
+
+
+def _stem_key(name: str) -> str:
+    return without_video_suffix(_file_key(name))

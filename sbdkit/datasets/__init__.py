@@ -1,0 +1,7 @@
+"""Annotations and runs in every known format, and the manifests that store them."""
+
+from sbdkit.datasets.loading import load_dataset, load_run
+from sbdkit.datasets.readers.parquet import write_dataset, write_run
+from sbdkit.datasets.readers.two_csv import write_two_csv
+
+__all__ = ["load_dataset", "load_run", "write_dataset", "write_run", "write_two_csv"]

@@ -1,0 +1,58 @@
+"""CSV tables as people save them: any common separator, a title above the header, empty rows."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sbdkit.core.csv_text import unprotect
+from sbdkit.core.errors import InputError
+from sbdkit.datasets.text import read_text
+
+LINES_ABOVE_HEADER = 50
+
+
+class Header(NamedTuple):
+    line: int
+    separator: str
+    columns: list[str]
+
+
+def find_header(text: str, required: Collection[str]) -> Header | None:
+    """The first line that names all of the `required` columns."""
+    lines = text.split("\n", LINES_ABOVE_HEADER + 1)[: LINES_ABOVE_HEADER + 1]
+    for number, line in enumerate(lines, 1):
+        for separator in ",;\t| ":
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            columns = [_column_name(cell) for cell in cells]
+            if all(name in columns for name in required):
+                return Header(number, separator, columns)
+    return None
+
+
+def _column_name(cell: str) -> str:
+    """`pre_frame` for `Pre Frame`, `preFrame` or `PRE-FRAME`."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", cell).strip("_").lower()
+
+
+def read_table(path: Path, required: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that is not empty, by column name, with its line number."""
+    text = read_text(path)
+    if not (header := find_header(text, required)):
+        raise InputError(path, f"no header row with the columns {', '.join(required)}")
+    columns = header.columns
+    if repeated := [name for name in columns if name and columns.count(name) > 1]:
+        raise InputError(path, f"two columns are named {repeated[0]}", header.line)
+    body = io.StringIO("".join(text.split("\n", header.line)[header.line :]))
+    rows = csv.reader(body, delimiter=header.separator, skipinitialspace=True)
+    try:
+        for row in rows:
+            cells, line = [unprotect(cell.strip()) for cell in row], header.line + rows.line_num
+            if any(cells[len(columns) :]):
+                raise InputError(path, f"{len(cells)} cells under a header of {len(columns)}", line)
+            if any(cells):
+                yield line, dict(zip(columns, cells, strict=False))
+    except csv.Error as error:
+        raise InputError(path, f"not valid CSV ({error})", header.line + rows.line_num) from error

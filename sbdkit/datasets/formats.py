@@ -1,0 +1,168 @@
+"""The known formats, and which of them a file or a folder holds."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.datasets.readers import (
+    autoshot_json,
+    autoshot_list,
+    clipshots,
+    deepsbd_windows,
+    detect_json,
+    frame_scores,
+    parquet,
+    pyscenedetect,
+    shot_list,
+    transitions_csv,
+    trecvid,
+    two_csv,
+    ucf101,
+)
+from sbdkit.datasets.readers.base import Format
+from sbdkit.datasets.text import plain_name, read_start, read_text
+
+# The first format that recognises a file has it, so the less particular ones come last.
+FORMATS = {
+    each.name: each
+    for each in (
+        parquet.FORMAT,
+        frame_scores.NPZ,
+        trecvid.REFERENCE,
+        trecvid.SUBMISSION,
+        detect_json.FORMAT,
+        autoshot_json.FORMAT,
+        clipshots.LABELS,
+        clipshots.PREDICTIONS,
+        transitions_csv.FORMAT,
+        two_csv.FORMAT,
+        pyscenedetect.FORMAT,
+        ucf101.FORMAT,
+        deepsbd_windows.FORMAT,
+        autoshot_list.FORMAT,
+        frame_scores.TRANSNETV2,
+        shot_list.TRANSNETV2_SCENES,
+        shot_list.MASTER_SHOTS,
+        shot_list.SHOTS,
+        shot_list.TRANSITIONS,
+    )
+}
+_BARE_LISTS = {shot_list.SHOTS, shot_list.MASTER_SHOTS, shot_list.TRANSITIONS, shot_list.TRANSNETV2_SCENES}
+_SUFFIXES = {suffix for each in FORMATS.values() for suffix in each.suffixes}
+_COMPANIONS = re.compile(r"(?i).*(readme|licen[sc]e|notes|classind|sums)\b.*|credits|copying")
+_RAI_SCENES = re.compile(r"scenes_[0-9]+")
+_START_SIZE = 16_384
+
+
+def format_named(name: str) -> Format:
+    if name.lower() not in FORMATS:
+        raise UsageError(f"unknown format '{name}'; the formats are {', '.join(sorted(FORMATS))}")
+    return FORMATS[name.lower()]
+
+
+def recognise(file: Path) -> Format | None:
+    start = re.sub(r"\r+\n?", "\n", read_start(file, _START_SIZE).decode("utf-8-sig", "replace"))
+    name = plain_name(file.absolute())
+    suffix = name.suffix.lower()
+    return next(
+        (
+            each
+            for each in FORMATS.values()
+            if (suffix in each.suffixes or suffix not in _SUFFIXES) and each.recognises(name, start)
+        ),
+        None,
+    )
+
+
+def format_of_file(file: Path, expected: Format | None = None) -> Format:
+    """`expected` is a hint, which settles what a bare list means."""
+    found = recognise(file)
+    if found in _BARE_LISTS and _RAI_SCENES.fullmatch(file.stem):
+        raise InputError(
+            file, "named like RAI's lists of scenes, which are not shots; say --format shots if it is"
+        )
+    if found:
+        return expected if expected and {found, expected} <= _BARE_LISTS else found
+    if file.suffix.lower() == ".parquet":
+        return parquet.FORMAT
+    if file.suffix.lower() in _SUFFIXES and not read_text(file).strip():
+        raise InputError(file, "the file is empty")
+    raise InputError(
+        file,
+        "not in a known format (a CSV needs the columns video, kind, pre_frame and post_frame); "
+        "name one with --format",
+    )
+
+
+def files_in(
+    folder: Path, *, named: Format | None, expected: Format | None, outputs: bool
+) -> tuple[Format, list[Path]] | None:
+    """The annotation files of a folder and their format, or None if it has none.
+
+    `named` is the user's choice and `expected` a hint. Detectors' outputs count only if `outputs` is set.
+    """
+    for file in sorted(folder.iterdir()):
+        ours = {parquet.VIDEOS: parquet.FORMAT, two_csv.VIDEOS: two_csv.FORMAT}.get(file.name.lower())
+        if ours and named in (None, ours, transitions_csv.FORMAT):
+            return ours, [file]
+    found: dict[Format | None, list[Path]] = {}
+    for file in _candidates(folder):
+        each = recognise(file)
+        if each in _BARE_LISTS and not named and _RAI_SCENES.fullmatch(file.stem):
+            warn(f"{file} is left out: it is named like RAI's lists of scenes, which are not shots")
+            continue
+        wanted = named or expected
+        if wanted in _BARE_LISTS and each in _BARE_LISTS:
+            each = wanted
+        if not each or not each.is_output or outputs or each is named or file.name == two_csv.TRANSITIONS:
+            found.setdefault(each, []).append(file)
+    unknown = found.pop(None, [])
+    if not (chosen := named or _only_format(folder, found, expected)):
+        return None
+    files = found.get(chosen, [])
+    # A file that looks like the others from outside is read too, so that its fault is reported.
+    suffixes = {plain_name(file).suffix.lower() for file in files} or set(chosen.suffixes)
+    folders = {file.parent for file in files} or {folder}
+    files += [
+        file for file in unknown if plain_name(file).suffix.lower() in suffixes and file.parent in folders
+    ]
+    if not files:
+        raise InputError(folder, f"holds no file in the format {chosen.name}")
+    return chosen, sorted(files, key=natural_order)
+
+
+def _only_format(
+    folder: Path, found: dict[Format | None, list[Path]], expected: Format | None
+) -> Format | None:
+    formats = [each for each in found if each]
+    if expected in formats:
+        return expected
+    if set(formats) == {frame_scores.TRANSNETV2, shot_list.TRANSNETV2_SCENES}:
+        return frame_scores.TRANSNETV2  # TransNetV2 writes both, and the scores say more
+    if len(formats) > 1:
+        seen = ", ".join(f"{each.name} ({found[each][0].relative_to(folder)})" for each in formats)
+        raise InputError(folder, f"holds several formats: {seen}; name one file, or choose with --format")
+    return formats[0] if formats else None
+
+
+def _candidates(folder: Path) -> Iterator[Path]:
+    """Files that may be annotations. A subfolder that is a dataset of ours is not part of this one."""
+    for root, folders, names in os.walk(folder):
+        if root != os.fspath(folder) and {parquet.VIDEOS, two_csv.VIDEOS} & set(names):
+            names.clear()
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for name in sorted(names):
+            plain = plain_name(Path(name))
+            if (
+                name[0] not in ".~"
+                and plain.suffix.lower() in _SUFFIXES
+                and not _COMPANIONS.fullmatch(plain.stem)
+            ):
+                yield Path(root, name)
+
+
+def natural_order(path: Path) -> list[str]:
+    """Puts `RAI-2` before `RAI-10`."""
+    return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts]

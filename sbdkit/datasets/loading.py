@@ -1,0 +1,154 @@
+"""Datasets and runs from a name in the workspace, or from files in any known format."""
+
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.ids import VIDEO_SUFFIXES
+from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.datasets import flags, formats, video_files
+from sbdkit.datasets.readers import parquet, transitions_csv, two_csv
+from sbdkit.datasets.readers.base import Format
+from sbdkit.datasets.text import shown
+from sbdkit.datasets.validation import report_problems, validated
+
+PathLike = str | os.PathLike[str]
+
+
+def load_dataset(
+    name_or_path: PathLike,
+    *,
+    format: str | None = None,
+    videos: PathLike | None = None,
+    workspace: WorkspaceLike = None,
+    strict: bool = False,
+) -> Dataset:
+    """A dataset ingested in the workspace, or annotations in any known format, or a plain folder of videos.
+
+    `videos` is a folder in which to find the video files. Rows that cannot be right are flagged and
+    named in warnings; with `strict` they are an error.
+    """
+    path = Path(name_or_path) if format else _located(os.fspath(name_or_path), Workspace.find(workspace))
+    dataset = read_annotations(path, format=format)
+    if strict or not (path / parquet.VIDEOS).exists():  # a manifest's rows were named when it was made
+        report_problems(dataset, strict=strict)
+    return video_files.attached(dataset, Path(videos)) if videos else dataset
+
+
+def _located(name: str, workspace: Workspace) -> Path:
+    path = Path(name)
+    if path.name != name:
+        return path
+    if (workspace.manifests / name / parquet.VIDEOS).exists():
+        return workspace.manifests / name
+    if not path.exists() and not path.suffix:
+        raise SbdkitError(
+            f"no dataset or folder named '{name}'; add it to the workspace with `sbdkit ingest {name} PATH`"
+        )
+    return path
+
+
+def read_annotations(path: Path, *, format: str | None = None, expected: str | None = None) -> Dataset:
+    """Read and validate, without reporting flagged rows. `expected` is a format to prefer in doubt."""
+    if not format and path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+        return Dataset(path.stem, (Video(path.stem, path=path, labelled=False),))
+    source = _source(path, format, expected, outputs=False)
+    if not source:
+        if found := video_files.unlabelled(path):
+            return Dataset(path.resolve().name, found)
+        source = _source(path, format, expected, outputs=True)
+    if not source:
+        raise InputError(path, "holds neither annotations in a known format nor videos")
+    chosen, files = source
+    if chosen is transitions_csv.FORMAT and path.name == two_csv.TRANSITIONS and not format:
+        videos_table = path.with_name(two_csv.VIDEOS)
+        chosen, files = (two_csv.FORMAT, [videos_table]) if videos_table.exists() else source
+    dataset = _read(path, chosen, files, None)
+    if isinstance(dataset, Run):
+        dataset = Dataset(dataset.name, tuple(_detections_only(dataset, video) for video in dataset.videos))
+    if not dataset.videos:
+        raise InputError(path, "names no video")
+    if chosen is parquet.FORMAT and files[0].name in (parquet.VIDEOS, parquet.TRANSITIONS):
+        return dataset
+    dataset = validated(dataset, wide_cuts=chosen.window_level)
+    if path.is_dir() and not any(video.path for video in dataset.videos):
+        return video_files.attached(dataset, path, required=False)
+    return dataset
+
+
+def _detections_only(run: Run, video: Video) -> Video:
+    return replace(video, rows=tuple(row for row in video.rows if row.passes(run.threshold)))
+
+
+def load_run(path: PathLike, *, format: str | None = None, threshold: float | None = None) -> Run:
+    """A detector's output, ours or a peer's, from a file or a folder of them. The stem names the run.
+
+    `threshold` replaces the run's own. Without one, per-frame scores are cut at 0.5 and listed rows all count.
+    """
+    path = Path(path)
+    if threshold is not None and not math.isfinite(threshold):
+        raise UsageError(f"the threshold must be a finite number, not {threshold}")
+    if not (source := _source(path, format, None, outputs=True)):
+        raise InputError(path, "holds no run in a known format")
+    found = _read(path, *source, threshold)
+    run = found if isinstance(found, Run) else Run(found.name, found.videos)
+    run = validated(run if threshold is None else replace(run, threshold=threshold), wide_cuts=True)
+    report_problems(run, strict=False)
+    return run
+
+
+def _source(
+    path: Path, format: str | None, expected: str | None, *, outputs: bool
+) -> tuple[Format, list[Path]] | None:
+    named, hint = (formats.format_named(name) if name else None for name in (format, expected))
+    if path.is_dir():
+        return formats.files_in(path, named=named, expected=hint, outputs=outputs)
+    if not path.is_file():
+        raise InputError(path, "no such file or folder")
+    return named or formats.format_of_file(path, hint), [path]
+
+
+def _read(path: Path, chosen: Format, files: list[Path], threshold: float | None) -> Dataset:
+    parts = [chosen.read(file) for file in files]
+    top = Path(os.path.commonpath([file.parent for file in files]))
+    listed: list[tuple[Video, Path]] = []
+    frame_scores = {}
+    for file, part in zip(files, parts, strict=True):
+        nested = chosen.named_after_video and file.parent != top
+        prefix = f"{file.parent.relative_to(top).as_posix()}/" if nested else ""
+        listed += [(replace(video, id=prefix + video.id) if nested else video, file) for video in part.videos]
+        if isinstance(part, Run):
+            frame_scores |= {prefix + video: scores for video, scores in part.frame_scores.items()}
+    videos = chosen.merge([video for video, _ in listed]) if chosen.merge else _without_repeats(listed)
+    whole = replace(
+        parts[0], name=path.resolve().name if path.is_dir() else parts[0].name, videos=tuple(videos)
+    )
+    if not isinstance(whole, Run):
+        return whole
+    if len({part.threshold for part in parts if isinstance(part, Run)}) > 1:
+        raise InputError(path, "holds runs with different thresholds; name one file")
+    whole = replace(whole, frame_scores=frame_scores)
+    return (
+        flags.with_transitions(whole, threshold) if frame_scores and chosen is not parquet.FORMAT else whole
+    )
+
+
+def _without_repeats(listed: list[tuple[Video, Path]]) -> list[Video]:
+    kept: dict[str, tuple[Video, Path]] = {}
+    for video, file in listed:
+        first, first_file = kept.setdefault(video.id, (video, file))
+        # Per-frame scores have no rows yet, so an empty repeat in another file cannot be known to agree.
+        comparable = video.rows or file == first_file
+        if first is not video and not (comparable and _spans(first) == _spans(video)):
+            where = "earlier in the file" if file == first_file else f"in {first_file}"
+            raise InputError(file, f"the video {shown(video.id)} also appears {where}, with other rows")
+    if repeats := len(listed) - len(kept):
+        warn(f"{listed[0][1].name}: {repeats} videos are listed again with the same rows, and count once")
+    return [video for video, _ in kept.values()]
+
+
+def _spans(video: Video) -> list[tuple[object, ...]]:
+    return [row[:4] for row in video.rows]

@@ -1,0 +1,86 @@
+"""Judging rows after they are read. Nothing is dropped: a row that cannot be right is flagged."""
+
+from dataclasses import replace
+from operator import itemgetter
+from typing import TypeVar
+
+from sbdkit.core.dataset import Dataset, Video
+from sbdkit.core.errors import InputError, warn
+from sbdkit.core.transitions import GRADUAL_KINDS, Kind, Origin, Transition
+
+MOST_WARNINGS = 100  # for each kind of problem
+
+AnyDataset = TypeVar("AnyDataset", bound=Dataset)
+
+
+def validated(dataset: AnyDataset, *, wide_cuts: bool) -> AnyDataset:
+    """Rows in order of frame, the impossible ones flagged, and kinds made to agree with spans."""
+    videos = tuple(
+        replace(
+            video, rows=tuple(sorted([_judged(row, wide_cuts) for row in video.rows], key=itemgetter(1, 2)))
+        )
+        for video in dataset.videos
+    )
+    return replace(dataset, videos=videos)
+
+
+def _judged(row: Transition, wide_cuts: bool) -> Transition:
+    kind, span = row.kind, row.post_frame - row.pre_frame
+    if span < 0:
+        return flagged(row, "ends before it starts")
+    if row.pre_frame < 0:
+        return flagged(row, "has a negative frame")
+    if span == 0 and kind is not Kind.IGNORE:
+        return flagged(row, "ends where it starts")
+    if span == 1 and kind in GRADUAL_KINDS:
+        return row._replace(kind=Kind.SHARP)
+    if span > 1 and kind is Kind.SHARP and not wide_cuts:
+        return row._replace(kind=Kind.GRADUAL)
+    return row
+
+
+def flagged(row: Transition, problem: str) -> Transition:
+    return row if row.problem else row._replace(origin=(row.origin or Origin())._replace(problem=problem))
+
+
+def flag_past_end(video: Video) -> Video:
+    """Flag transitions whose new shot would begin after the video's last frame."""
+    if not (frames := video.frames):
+        return video
+    rows = tuple(
+        flagged(row, "lies past the end of the video")
+        if row.post_frame >= frames and row.kind is not Kind.IGNORE
+        else row
+        for row in video.rows
+    )
+    return replace(video, rows=rows)
+
+
+def problems(dataset: Dataset) -> list[InputError]:
+    """Each flagged row, as the error that strict reading raises for it."""
+    return [error for errors in _problems_by_cause(dataset).values() for error in errors]
+
+
+def _problems_by_cause(dataset: Dataset) -> dict[str, list[InputError]]:
+    found: dict[str, list[InputError]] = {}
+    for video in dataset.videos:
+        for row in video.rows:
+            if (origin := row.origin) and origin.problem:
+                cause = f"the transition ({row.pre_frame}, {row.post_frame}) of {video.id} {origin.problem}"
+                error = InputError(origin.file or dataset.name, cause, origin.line)
+                found.setdefault(origin.problem, []).append(error)
+    return found
+
+
+def report_problems(dataset: Dataset, *, strict: bool) -> None:
+    if strict and (found := problems(dataset)):
+        more = f" (and {len(found) - 1} more cannot be right)" if len(found) > 1 else ""
+        raise InputError(found[0].path, found[0].cause + more, found[0].line)
+    for errors in _problems_by_cause(dataset).values():
+        named = errors if len(errors) <= MOST_WARNINGS else errors[:3]
+        for error in named:
+            warn(f"{error}; it is flagged and will not be scored")
+        if rest := len(errors) - len(named):
+            warn(
+                f"{rest} more rows are flagged likewise; once ingested, `sbdkit datasets NAME` lists them all"
+            )
