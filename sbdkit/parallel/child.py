@@ -13,6 +13,7 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from sbdkit.core import heartbeat
 from sbdkit.core.errors import SbdkitError, SbdkitWarning
 from sbdkit.parallel.outcome import Outcome, WorkerError
 
@@ -37,32 +38,23 @@ class _Parent:
             self.send(None)
 
 
-_parent: _Parent | None = None
-
-
-def heartbeat(*_: object) -> None:
-    """Show that the item is getting on. It fits `Progress`, and does nothing outside a worker."""
-    if _parent:
-        _parent.beat()
-
-
 def serve() -> None:
-    global _parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     if sys.platform == "linux":
         # `_receive` also notices the parent's end, but cannot run while native code holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     # The pipes move out of the way of whatever the function, or a program that it starts, reads or prints.
-    from_parent, _parent = os.fdopen(os.dup(0), "rb"), _Parent(os.fdopen(os.dup(1), "wb"))
+    from_parent, parent = os.fdopen(os.dup(0), "rb"), _Parent(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
+    heartbeat.listeners.append(parent.beat)
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_receive, args=(from_parent, inbox), daemon=True).start()
     function = _load_function(inbox.get())
-    _parent.send(None)
+    parent.send(None)
     while True:
-        _parent.send(_answer(function, inbox.get()))
+        parent.send(_answer(function, inbox.get()))
 
 
 def _receive(pipe: BinaryIO, inbox: SimpleQueue[bytes]) -> None:

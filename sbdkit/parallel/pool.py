@@ -1,6 +1,5 @@
 """The pool of worker processes."""
 
-import os
 import pickle
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -9,6 +8,7 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import UsageError, warn
 from sbdkit.parallel.outcome import Outcome, Result
 from sbdkit.parallel.worker import Worker
@@ -16,10 +16,6 @@ from sbdkit.parallel.worker import Worker
 Item = TypeVar("Item")
 
 _WAITING_PER_WORKER = 4  # enough to keep workers busy, without results piling up behind a slow caller
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def map_items(
@@ -32,7 +28,8 @@ def map_items(
     """Call `function` on each item in other processes, and yield the outcomes as they finish.
 
     An item that raises, crashes or hangs costs only its own outcome. With `stall_seconds`, an item hangs when
-    it goes that long without finishing or calling `heartbeat`. A crashed item is tried once more, so the
+    it goes that long without finishing, decoding a frame or calling `heartbeat`.
+    A crashed item is tried once more, so the
     function must be safe to repeat. Each worker gets its own copy of the function, once: a callable object
     may keep a model between items. Its `SbdkitWarning`s are issued again here.
     """
@@ -66,8 +63,8 @@ _Finished = SimpleQueue[Outcome[Any] | Exception]
 def _map_locally(
     function: bytes, items: Sequence[object], workers: int | None, stall_seconds: float | None
 ) -> Generator[Outcome[Any], None, None]:
-    count = min(workers or available_cores(), len(items))
-    pool = [Worker(function, max(1, available_cores() // count), stall_seconds) for _ in range(count)]
+    count = min(workers or usable_cores(), len(items))
+    pool = [Worker(function, max(1, usable_cores() // count), stall_seconds) for _ in range(count)]
     unsent = enumerate(map(_pickled, items))
     tasks, finished = _Tasks(), _Finished()
     try:
