@@ -20,9 +20,6 @@ from sbdkit.video.frames import Crop, FrameBatch
 
 DetectorLike = Detector | str | os.PathLike[str]
 
-# Frames up to this size show none of what the decoder's shortcuts lose.
-_LARGEST_QUICK_FRAME = 64 * 48
-
 
 def detect(
     source: Source,
@@ -129,8 +126,7 @@ class _Scan:
         exact: bool,
     ) -> Iterator[Findings]:
         size = self._detector.frame_size
-        quick = not exact and size.width * size.height <= _LARGEST_QUICK_FRAME
-        batches = self._reader.batches(size, start=start, end=end, crop=crop and Crop(*crop), quick=quick)
+        batches = self._reader.batches(size, start=start, end=end, crop=crop and Crop(*crop), quick=not exact)
         for found in self._detector.scan(self._from_zero(batches)):
             yield Findings([self._placed(candidate) for candidate in found.candidates], found.frame_scores)
         self.warnings = tuple(self._reader.warnings())

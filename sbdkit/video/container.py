@@ -72,6 +72,10 @@ def _preference(stream: VideoStream) -> tuple[bool, bool, int]:
     return stream.frames != 1, Disposition.default in stream.disposition, stream.width * stream.height
 
 
+def is_too_large(width: int, height: int) -> bool:
+    return max(width, height) > MAX_SIDE or width * height > MAX_PIXELS
+
+
 def check_size(width: int, height: int, location: str | Path) -> None:
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+    if is_too_large(width, height):
         raise InputError(location, f"frames of {width}x{height} are past the limit of {SIZE_LIMIT}")

@@ -21,7 +21,9 @@ from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
 from sbdkit.video.frames import Crop, FrameBatch, Picture, Size
 from sbdkit.video.paths import is_url
+from sbdkit.video.quick import IsWanted, quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
+from sbdkit.video.shortcuts import choose_shortcuts, is_tiny
 from sbdkit.video.source import FrameSource
 from sbdkit.video.stills import FrameArray, ImageFolder
 from sbdkit.video.timeline import Clock, Timeline
@@ -54,6 +56,7 @@ class VideoReader:
             first = self._source.first_frame()
             self._resources = stack.pop_all()
         self.orientation = Orientation.of(first)
+        self._is_interlaced = first.interlaced_frame
         square_width = max(1, round(first.width * self._source.pixel_aspect))
         self.size = self.orientation.turn(Size(first.width, first.height))
         self.display_size = self.orientation.turn(Size(square_width, first.height))
@@ -106,14 +109,21 @@ class VideoReader:
     ) -> Iterator[FrameBatch]:
         """The frames from `start` up to but not including `end`, upright and stretched to `size`.
 
-        Indices and times count from the video's first frame. `quick` gives up detail that tiny
-        frames do not show, for speed.
+        Indices and times count from the video's first frame. `quick` decodes parts of a file side
+        by side, passes over those before `start`, and gives up detail that tiny frames do not show.
         """
         first, stop = parse_length(start or 0), None if end is None else parse_length(end)
         if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
             raise UsageError(f"the end {end} must come after the start {start or 0}")
-        scaler = Scaler(size, self.orientation, self._region(crop), quick)
-        batches = self._batches(self._source.pictures(scaler), batch_frames, first, stop)
+        scaler = Scaler(size, self.orientation, self._region(crop), quick and is_tiny(size))
+        if quick and isinstance(track := self._source, Track) and track.can_rewind:
+            seen = self.size if crop is None else Size(crop.width, crop.height)
+            shortcuts = choose_shortcuts(track.codec_name, self._is_interlaced, seen, size)
+            ranges = quick_pictures(track, scaler, shortcuts, self.size, self._threads, self._reaches(first))
+            pictures: Iterator[Picture] = self._resources.enter_context(closing(ranges))
+        else:
+            pictures = self._source.pictures(scaler)
+        batches = self._batches(pictures, batch_frames, first, stop)
         return self._resources.enter_context(closing(_ahead(batches) if self._threads > 1 else batches))
 
     def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, NDArray[np.uint8]]]:
@@ -137,6 +147,20 @@ class VideoReader:
             self._clock.add(picture.timestamp, picture.duration)
             yield waiting.popleft()
         self._read_to_end = True
+
+    def _reaches(self, start: Length) -> IsWanted:
+        """Tells of each run of frames in turn whether it reaches `start`."""
+        scout = Clock(self._clock.time_base, self.rate)
+        first_index, first_tick = scout.position(start)
+
+        def reaches(frames: list[Picture]) -> bool:
+            # The first run is decoded in any case, to show that each packet holds a frame.
+            is_first = not scout.ticks
+            for frame in frames if start.amount else []:
+                scout.add(frame.timestamp, frame.duration)
+            return is_first or (len(scout.ticks) > first_index and scout.ticks[-1] >= first_tick)
+
+        return reaches
 
     def _region(self, crop: Crop | None) -> Region:
         if crop is None:

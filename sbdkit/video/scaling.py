@@ -66,25 +66,28 @@ WHOLE = Region()
 
 
 class Scaler:
-    """Averages frames down to one size. It keeps tables between frames, so each thread needs its own."""
+    """Averages frames down to one size. It keeps FFmpeg's tables between frames."""
 
     def __init__(
         self, size: Size, orientation: Orientation, region: Region = WHOLE, quick: bool = False
     ) -> None:
         self.size = orientation.turn(size)
-        self.is_cropping = region != WHOLE
+        self._is_cropping = region != WHOLE
         self._orientation = orientation
         self._region = region
         self._quick = quick
         self._unpacker = VideoReformatter()
         self._scaler = VideoReformatter()
 
+    def for_another_thread(self) -> "Scaler":
+        return Scaler(self._orientation.turn(self.size), self._orientation, self._region, self._quick)
+
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
         rows = frame.height * (self._region.bottom - self._region.top)
         row_step = max(1, int(rows / (ROWS_AVERAGED * self.size.height))) if self._quick else 1
-        if self.is_cropping and frame.format.name not in _PLANAR:
+        if self._is_cropping and frame.format.name not in _PLANAR:
             frame = self._unpacker.reformat(frame, format="yuv444p", dst_colorspace="ITU601", threads=1)
-        if self.is_cropping or (row_step > 1 and frame.format.name in _PLANAR):
+        if self._is_cropping or (row_step > 1 and frame.format.name in _PLANAR):
             frame = _view(frame, self._region, row_step)
         small = self._scaler.reformat(frame, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1)
         return self._orientation.upright(_rgb(small))

@@ -27,20 +27,33 @@ class Track(FrameSource):
 
     def __init__(self, location: str | Path, threads: int, rate: Fraction | None = None) -> None:
         self.location = location
-        self.container = open_container(location)
+        self._threads = threads
+        self._open({})
+        self._describe(rate)
+
+    def _open(self, decoder_options: Mapping[str, str]) -> None:
+        self.container = open_container(self.location)
         try:
-            self.stream = main_stream(self.container, location)
+            self.stream = main_stream(self.container, self.location)
         except InputError:
             self.container.close()
             raise
         self.damage = DamageLog(self.container, self.stream)
         self.codec = self.stream.codec_context
-        self.codec.thread_count = threads
+        self.codec.thread_count = self._threads
         self.codec.thread_type = "AUTO"
-        self.codec.options = dict(DECODER_LIMITS)
+        self.codec.options = {**DECODER_LIMITS, **decoder_options}
         self._packets_rise = True
         self._frames: Iterator[VideoFrame] | None = None
-        self._describe(rate)
+
+    @property
+    def can_rewind(self) -> bool:
+        return isinstance(self.location, Path) and self.location.is_file()
+
+    def rewind(self, decoder_options: Mapping[str, str]) -> None:
+        """Start again by opening the file anew, because seeking is not exact in every format."""
+        self.close()
+        self._open(decoder_options)
 
     def _describe(self, rate: Fraction | None) -> None:
         container, stream = self.container, self.stream
@@ -53,6 +66,7 @@ class Track(FrameSource):
             self.container_start = Fraction(container.start_time, av.time_base)
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         self.stream_index = stream.index
+        self.codec_name = self.codec.codec.canonical_name
         tagged = chain([stream.metadata, container.metadata], (other.metadata for other in container.streams))
         self.timecode = next(filter(None, map(_timecode, tagged)), None)
         estimate = round((container.duration or 0) / av.time_base * (self.rate or 0))
@@ -79,15 +93,23 @@ class Track(FrameSource):
         return self.damage.warnings(timeline, read_to_end)
 
     def packets(self) -> Iterator[Packet]:
-        """The video's packets in decoding order."""
-        index, last_stamp = self.stream.index, None
+        """The video's packets in decoding order.
+
+        A last packet that is cut off is left out: its error would cost the frames that the decoder's
+        threads still hold.
+        """
+        index, last_stamp, held = self.stream.index, None, None
         for packet in self._all_packets():
             self.damage.see(packet)
             if packet.stream_index == index:
                 if packet.pts is not None:
                     self._packets_rise &= last_stamp is None or packet.pts >= last_stamp
                     last_stamp = packet.pts
-                yield packet
+                if held is not None:
+                    yield held
+                held = packet if packet.is_corrupt else None
+                if held is None:
+                    yield packet
 
     def _all_packets(self) -> Iterator[Packet]:
         failures = 0

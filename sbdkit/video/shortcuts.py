@@ -1,0 +1,97 @@
+"""Decoding work that tiny frames can do without. docs/speed.md has what each shortcut saves and costs."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from av import Packet
+from numpy.typing import NDArray
+
+from sbdkit.video.frames import Size
+
+_LARGEST_TINY_FRAME = 64 * 48
+# In a picture less than this many times as wide and high as the tiny frame, flaws are not averaged away.
+_LEAST_REDUCTION = 6
+
+_HAS_LOOP_FILTER = {"h264", "hevc"}  # without its own, VP8 drifts visibly
+_HAS_LOW_RESOLUTION = {"mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
+_CAN_SKIP_FRAMES = {"h264", "hevc", "mpeg1video", "mpeg2video"}
+
+# As shares of the last keyframe's packet
+_SMALL_PACKET = 0.08
+_SMALL_ANCHOR = 0.45
+# As mean absolute differences, in levels of 255
+_FAINT_CHANGE = 3.0
+_STRONG_CHANGE = 24.0
+_SUDDEN = 2.5
+
+
+class Shortcuts(NamedTuple):
+    decoder_options: Mapping[str, str] = {}
+    skips_frames: bool = False
+
+
+def is_tiny(size: Size) -> bool:
+    return size.width * size.height <= _LARGEST_TINY_FRAME
+
+
+def choose_shortcuts(codec: str, is_interlaced: bool, picture: Size, wanted: Size) -> Shortcuts:
+    reduction = (picture.width * picture.height / (wanted.width * wanted.height)) ** 0.5
+    if not is_tiny(wanted) or reduction < _LEAST_REDUCTION:
+        return Shortcuts()
+    options = {}
+    if codec in _HAS_LOOP_FILTER:
+        options["skip_loop_filter"] = "all"
+    if codec in _HAS_LOW_RESOLUTION:
+        options["lowres"] = str(sum(reduction / 2**halvings >= 4 for halvings in (1, 2, 3)))
+    # Where each field is a packet, one without a frame of its own would pass for a skipped frame.
+    return Shortcuts(options, codec in _CAN_SKIP_FRAMES and not is_interlaced)
+
+
+def predictable(packets: Sequence[Packet]) -> set[int | None]:
+    """The timestamps of frames that add little to their neighbours, to judge by their packets' sizes.
+
+    A cut needs new pixels, which arrive in the frame itself or in its anchor: the later frame that is
+    decoded before it.
+    """
+    found = set()
+    key_size = anchor_size = 0
+    anchor_stamp = None
+    for packet in packets:
+        if packet.is_keyframe:
+            key_size = packet.size
+        if packet.is_keyframe or anchor_stamp is None or (packet.pts or 0) > anchor_stamp:
+            anchor_stamp, anchor_size = packet.pts, packet.size
+        if packet.size < _SMALL_PACKET * key_size and anchor_size < _SMALL_ANCHOR * key_size:
+            found.add(packet.pts)
+    return found
+
+
+def doubtful_gaps(frames: Sequence[NDArray[np.uint8] | None]) -> list[int]:
+    """The positions of skipped frames whose neighbours differ enough to hide the edge of a transition."""
+    present = [position for position, pixels in enumerate(frames) if pixels is not None]
+    if len(present) < 2:
+        return [position for position in range(len(frames)) if position not in present]
+    pixels = np.array([frames[position] for position in present]).reshape(len(present), -1)
+    changes = (np.maximum(pixels[1:], pixels[:-1]) - np.minimum(pixels[1:], pixels[:-1])).mean(
+        axis=1, dtype=np.float32
+    )
+    speeds = np.pad(changes / np.diff(present), 1)
+    is_sudden = speeds[1:-1] > _SUDDEN * np.maximum(speeds[:-2], speeds[2:])
+    is_doubtful = (changes > _STRONG_CHANGE) | ((changes > _FAINT_CHANGE) & is_sudden)
+    inner = (range(present[gap] + 1, present[gap + 1]) for gap in np.flatnonzero(is_doubtful))
+    return [
+        *range(present[0]),
+        *(position for gap in inner for position in gap),
+        *range(present[-1] + 1, len(frames)),
+    ]
+
+
+def fill_gaps(frames: list[NDArray[np.uint8] | None]) -> None:
+    """Blend each skipped frame from its neighbours, which is exact in a still or a dissolve."""
+    present = [(position, pixels) for position, pixels in enumerate(frames) if pixels is not None]
+    for (start, before), (stop, after) in pairwise(present):
+        for position in range(start + 1, stop):
+            weight = np.uint16(256 * (position - start) // (stop - start))
+            frames[position] = ((before * (256 - weight) + after * weight + 128) >> 8).astype(np.uint8)
