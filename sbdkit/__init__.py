@@ -3,9 +3,9 @@
 Public names are imported on first use, so that `import sbdkit` stays cheap.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from sbdkit.core.lazy import lazy_names
 from sbdkit.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from sbdkit.detectors import load_detector as load_detector
     from sbdkit.scoring import Score as Score
     from sbdkit.scoring import score as score
+    from sbdkit.scoring import score_runs as score_runs
 
 _PUBLIC = {
     "sbdkit.core.dataset": ("Dataset", "Run", "Video"),
@@ -34,16 +35,9 @@ _PUBLIC = {
     "sbdkit.detection": ("Detection", "detect", "iter_transitions"),
     "sbdkit.datasets": ("load_dataset", "load_run"),
     "sbdkit.detectors": ("load_detector",),
-    "sbdkit.scoring": ("Score", "score"),
+    "sbdkit.scoring": ("Score", "score", "score_runs"),
 }
-_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
-__all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'sbdkit' has no attribute '{name}'")
-    return getattr(import_module(_HOMES[name]), name)
+__all__, __getattr__ = lazy_names(__name__, _PUBLIC)
 
 
 def __dir__() -> list[str]:

@@ -20,6 +20,12 @@ def with_transitions(run: Run, threshold: float | None) -> Run:
     return replace(run, videos=tuple(videos), threshold=threshold)
 
 
+def flagged_transitions(frame_scores: NDArray[np.float32], threshold: float) -> list[Transition]:
+    """Those of `candidates` that reach the threshold, without their scores."""
+    spans = _inner_runs(frame_scores >= np.float64(threshold))
+    return [Transition(kind_of_span(start, stop), start, stop) for start, stop in spans]
+
+
 def candidates(frame_scores: NDArray[np.float32], threshold: float) -> tuple[Transition, ...]:
     """Frames `i` to `j` that reach the threshold give `(i, j + 1)`, unless they touch an end of the video."""
     scores = frame_scores.astype(np.float64)

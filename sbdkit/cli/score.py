@@ -1,0 +1,58 @@
+from typing import Any
+
+import click
+
+from sbdkit.cli.common import device_option, echo_json, json_option, progress_bars, workspace_option
+
+
+@click.command("score")
+@click.argument("runs", nargs=-1, metavar="[RUN]...")
+@click.option(
+    "--gt", required=True, metavar="DATASET", help="The reference: a dataset's name, or annotations."
+)
+@click.option(
+    "-d", "--detector", "detectors", multiple=True, metavar="DETECTOR", help="Run and score it. Repeats."
+)
+@click.option(
+    "--protocol",
+    "protocols",
+    multiple=True,
+    default=["overlap"],
+    metavar="P",
+    help="overlap, trecvid, clipshots, transnet, pyscenedetect, or all. Repeats.",
+)
+@click.option("--threshold", type=float, help="Decide anew, from saved scores, which candidates count.")
+@click.option("--tolerance", type=int, help="Frames of slack, for transnet (2) and pyscenedetect (0).")
+@click.option("--short-gradual", type=int, help="The longest gradual that trecvid counts as a cut (5).")
+@click.option("--video", "videos", multiple=True, metavar="ID", help="Score only this video. Repeats.")
+@click.option("--format", metavar="F", help="The format of the annotations, where it is ambiguous.")
+@click.option("--run-format", metavar="F", help="The format of the runs, where it is ambiguous.")
+@click.option("--per-video/--no-per-video", default=None, help="Print a row per video.  [default: if few]")
+@device_option
+@json_option
+@workspace_option
+def command(
+    gt: str, protocols: tuple[str, ...], per_video: bool | None, as_json: bool, **options: Any
+) -> None:
+    """Score runs and detectors against a reference.
+
+    A RUN is a file, ours or a peer's, or the name of a stored run. Every run is filed in the workspace for
+    `sbdkit report`. With no RUN and no detector, the dataset's stored runs are scored, or else `fast`.
+    """
+    from sbdkit.reporting.terminal import summary
+    from sbdkit.scoring import PROTOCOLS, score_runs
+
+    names = [name.lower() for name in protocols]
+    with progress_bars() as progress:
+        scores, failures = score_runs(
+            gt, protocols=list(PROTOCOLS) if "all" in names else names, progress=progress, **options
+        )
+    if as_json:
+        for score in scores:
+            echo_json(score.to_dict())
+    else:
+        click.echo(summary(scores, per_video))
+    for failure in failures:
+        click.echo(f"Error: {failure}", err=True)
+    if failures:
+        raise click.exceptions.Exit(1)

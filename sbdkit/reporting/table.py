@@ -1,0 +1,140 @@
+"""A table, and the ways of writing one down."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+Cell = str | int | float | None
+
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX_ESCAPES = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "#$%&_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "*": "{*}",
+        "–": "--",
+        "“": "``",
+        "”": "''",
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """The first column names the rows. A column may be a pair: an upper heading, shared, and its own."""
+
+    title: str
+    columns: Sequence[str | tuple[str, str]]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    totals: int = 0  # how many of the last rows sum up the others
+
+    @property
+    def headings(self) -> list[str]:
+        return [column if isinstance(column, str) else column[1] for column in self.columns]
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        """Each upper heading and the number of columns under it; empty if there are none."""
+        names = ["" if isinstance(column, str) else column[0] for column in self.columns]
+        return [(name, len(list(same))) for name, same in groupby(names)] if any(names) else []
+
+    @property
+    def texts(self) -> list[list[str]]:
+        return [[shown(cell) for cell in row] for row in self.rows]
+
+    def without_empty_columns(self, keep: Sequence[str] = ()) -> "Table":
+        kept = [
+            at
+            for at, column in enumerate(self.columns)
+            if column in keep or any(row[at] is not None for row in self.rows)
+        ]
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return Table(self.title, [self.columns[at] for at in kept], rows, self.note, self.totals)
+
+
+def shown(cell: Cell) -> str:
+    if cell is None:
+        return "-"
+    return f"{cell:.3f}" if isinstance(cell, float) else one_line(str(cell))
+
+
+def one_line(text: str) -> str:
+    """Line breaks and terminal escapes in a name would break a table apart."""
+    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
+
+
+def plain_table(table: Table) -> str:
+    """For a terminal: aligned, and never wrapped or cut."""
+    rows = [table.headings, *table.texts]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    over, first = [], 0
+    for name, span in table.groups:
+        widths[first] += max(0, len(name) - (sum(widths[first : first + span]) + 2 * (span - 1)))
+        width = sum(widths[first : first + span]) + 2 * (span - 1)
+        over.append(f" {name} ".center(width, "-") if name and width > len(name) + 3 else name.rjust(width))
+        first += span
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+    ]
+    return "\n".join(filter(None, [one_line(table.title), "  ".join(over).rstrip(), *lines]))
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", one_line(text))
+
+
+def markdown_table(table: Table) -> str:
+    """Markdown cannot span columns, so an upper heading stands in the first of its own."""
+    headings, first = table.headings, 0
+    for name, span in table.groups:
+        headings[first] = f"{name}: {headings[first]}" if name else headings[first]
+        first += span
+    rows = [[markdown_text(text) for text in row] for row in [headings, *table.texts]]
+    for row in rows[len(rows) - table.totals :]:
+        row[0] = f"**{row[0]}**"
+    rows.insert(1, [":--", *["--:"] * (len(headings) - 1)])
+    note = f"\n\n{markdown_text(table.note)}" if table.note else ""
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows) + note
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(_LATEX_ESCAPES)
+
+
+def latex_table(table: Table) -> str:
+    """Needs the packages booktabs and longtable."""
+    head, rules, first = [], [], 1
+    for name, span in table.groups:
+        head.append(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(name)}}}")
+        rules += [rf"\cmidrule(lr){{{first}-{first + span - 1}}}"] * bool(name)
+        first += span
+    headings, *rows = [" & ".join(map(latex_text, row)) + r" \\" for row in [table.headings, *table.texts]]
+    if table.totals:
+        rows.insert(-table.totals, r"\midrule")
+    header = [
+        r"\toprule",
+        *([" & ".join(head) + r" \\ " + "".join(rules)] if head else []),
+        headings,
+        r"\midrule",
+    ]
+    caption = latex_text(f"{table.title}. {table.note}".strip())
+    lines = [
+        rf"\begin{{longtable}}{{l{'r' * (len(table.columns) - 1)}}}",
+        rf"\caption{{{caption}}} \\",
+        *header,
+        r"\endfirsthead",
+        *header,
+        r"\endhead",
+        *rows,
+        r"\bottomrule",
+        r"\end{longtable}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,91 @@
+"""What a protocol decides about one class of one video, and the sweeps that protocols share."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Self
+
+from sbdkit.core.transitions import GRADUAL_KINDS, Transition
+from sbdkit.scoring.counts import Counts
+
+Rows = Sequence[Transition]
+"""Transitions of one video, in order of `pre_frame`, then `post_frame`."""
+
+
+@dataclass(slots=True)
+class Matching:
+    """`found[i]` is a reference and `finders[i]` the detection that it was matched with."""
+
+    found: list[Transition] = field(default_factory=list)
+    finders: list[Transition] = field(default_factory=list)
+    misses: list[Transition] = field(default_factory=list)
+    false_alarms: list[Transition] = field(default_factory=list)
+    reused: list[Transition] = field(default_factory=list)  # finders, once for each hit after their first
+    excused: list[Transition] = field(default_factory=list)  # unmatched, but touching an ignore range
+
+    @classmethod
+    def join(cls, matchings: Iterable["Matching"]) -> Self:
+        joined = cls()
+        for matching in matchings:
+            joined.found += matching.found
+            joined.finders += matching.finders
+            joined.misses += matching.misses
+            joined.false_alarms += matching.false_alarms
+            joined.reused += matching.reused
+            joined.excused += matching.excused
+        return joined
+
+    @property
+    def pairs(self) -> Iterator[tuple[Transition, Transition]]:
+        return zip(self.found, self.finders, strict=True)
+
+    @property
+    def counts(self) -> Counts:
+        """`tp + fp` is always the number of detections, even where one of them scores several hits."""
+        return Counts(len(self.found), len(self.false_alarms) - len(self.reused), len(self.misses))
+
+    def add_hit(self, reference: Transition, detection: Transition) -> None:
+        self.found.append(reference)
+        self.finders.append(detection)
+
+    def excuse(self, is_ignored: Callable[[Transition], bool]) -> None:
+        unmatched, self.false_alarms = self.false_alarms, []
+        for row in unmatched:
+            (self.excused if is_ignored(row) else self.false_alarms).append(row)
+
+
+def in_order(rows: Iterable[Transition]) -> list[Transition]:
+    return sorted(rows, key=lambda row: (row.pre_frame, row.post_frame))
+
+
+def sharp_and_gradual(rows: Rows) -> tuple[Rows, Rows]:
+    return (
+        [row for row in rows if row.kind not in GRADUAL_KINDS],
+        [row for row in rows if row.kind in GRADUAL_KINDS],
+    )
+
+
+def match_in_order(references: Rows, detections: Rows, slack: int = 0) -> Matching:
+    """Each reference takes the earliest free detection whose closed range comes within `slack` of its own."""
+    matching = Matching()
+    position, end = 0, len(detections)
+    for reference in references:
+        first = reference.pre_frame - slack
+        while position < end and detections[position].post_frame < first:
+            matching.false_alarms.append(detections[position])
+            position += 1
+        if position < end and detections[position].pre_frame <= reference.post_frame + slack:
+            matching.add_hit(reference, detections[position])
+            position += 1
+        else:
+            matching.misses.append(reference)
+    matching.false_alarms += detections[position:]
+    return matching
+
+
+def touch_test(ranges: Rows) -> Callable[[Transition], bool]:
+    """Whether a transition shares a frame, ends included, with any of the ranges."""
+    starts = [row.pre_frame for row in ranges]
+    furthest = [-1, *accumulate((row.post_frame for row in ranges), max)]
+    return lambda row: furthest[bisect_right(starts, row.post_frame)] >= row.pre_frame

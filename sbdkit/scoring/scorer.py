@@ -1,0 +1,99 @@
+"""Scoring one run against one reference."""
+
+import hashlib
+import math
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.errors import UsageError, warn
+from sbdkit.core.workspace import WorkspaceLike
+from sbdkit.datasets import load_dataset, load_run
+from sbdkit.datasets.flags import with_transitions
+from sbdkit.scoring.counts import ALL
+from sbdkit.scoring.frame_curves import is_frame_level
+from sbdkit.scoring.matching import Matching
+from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, Protocol, make_protocol
+from sbdkit.scoring.result import Score
+from sbdkit.scoring.videos import pair_videos, select_videos, some_names
+
+Location = str | os.PathLike[str]
+
+
+def score(
+    reference: Dataset | Location,
+    run: Dataset | Location,
+    protocol: str | Protocol = DEFAULT_PROTOCOL,
+    *,
+    threshold: float | None = None,
+    videos: Collection[str] | None = None,
+    workspace: WorkspaceLike = None,
+    **settings: int | None,
+) -> Score:
+    """Score a run, or a file that holds one, against a dataset, its name or its annotations.
+
+    `threshold` decides anew which of the run's candidates count. `videos` restricts scoring to those
+    named. `settings` are the protocol's, such as `tolerance`. Nothing is written.
+    """
+    if isinstance(protocol, str):
+        protocol = make_protocol(protocol, **settings)
+    elif settings:
+        raise UsageError("give settings with a protocol's name, not with a protocol that has its own")
+    if not isinstance(reference, Dataset):
+        reference = load_dataset(reference, workspace=workspace)
+    run = _as_run(run, threshold)
+    selected = select_videos(reference, [videos] if isinstance(videos, str) else videos)
+    paired = pair_videos(reference, selected, run)
+    matchings, dropped = {}, {}
+    for video in paired:
+        detections = [row for row in video.candidates if row.passes(run.threshold)]
+        matchings[video.video.id] = protocol.judge(video.references, detections, video.is_ignored)
+        if count := len(video.references) + len(detections) - _rows_in(matchings[video.video.id][ALL]):
+            dropped[video.video.id] = count
+    if dropped:
+        warn(
+            f"{protocol.name} leaves out rows that overlap another of the same list, {sum(dropped.values())} "
+            f"in all when {run.name} is scored on {reference.name}: see {some_names(dropped)}"
+        )
+    return Score(
+        reference.name, run, protocol, _labels_hash(selected), _whole_size(reference), paired, matchings
+    )
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not math.isfinite(threshold):
+        raise UsageError(f"the threshold must be a finite number, not {threshold}")
+
+
+def _as_run(run: Dataset | Location, threshold: float | None) -> Run:
+    check_threshold(threshold)
+    if not isinstance(run, Dataset):
+        run = load_run(run, threshold=threshold)
+    if not isinstance(run, Run):
+        run = Run(run.name, run.videos)
+    if not run.frame_scores and all(row.score is None for video in run.videos for row in video.rows):
+        return replace(run, threshold=None)  # it decides nothing, so the signature must not name it
+    if threshold is None or threshold == run.threshold:
+        return run
+    return with_transitions(run, threshold) if is_frame_level(run) else replace(run, threshold=threshold)
+
+
+def _rows_in(matching: Matching) -> int:
+    hits = 2 * len(matching.found) - len(matching.reused)
+    return hits + len(matching.misses) + len(matching.false_alarms) + len(matching.excused)
+
+
+def _whole_size(reference: Dataset) -> int:
+    return sum(video.labelled for video in reference.videos)
+
+
+def _labels_hash(videos: Sequence[Video]) -> str:
+    """The same for the same labels, whatever their file's format or order."""
+    digest = hashlib.sha256()
+    for video in sorted(videos, key=lambda video: video.id.casefold()):
+        rows = sorted(
+            f"{row.pre_frame} {row.post_frame} {row.kind!s}" for row in video.rows if not row.problem
+        )
+        digest.update("\n".join([video.id.casefold(), *rows, "\n"]).encode(errors="backslashreplace"))
+    return digest.hexdigest()[:10]
