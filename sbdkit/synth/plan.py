@@ -21,7 +21,7 @@ class Mix(IntEnum):
 
     BLEND = 0  # the same everywhere
     MATTE = 1  # by the arrival times of `matte`
-    COVER = 2  # wherever the new side's placement reaches
+    COVER = 2  # inside the rectangle that `cover` places
     ADD = 3  # both sides at once, brighter in the middle
     LUMA_KEY = 4  # the old side's bright parts first
 
@@ -53,6 +53,7 @@ FRAME = np.dtype(
         ("new", SIDE),
         ("progress", "f4"),
         ("mix", "u1"),
+        ("cover", PLACEMENT),
         ("matte", "i4"),
         ("softness", "f4"),
         ("reverse", "?"),  # the matte's last pixels come first

@@ -1,0 +1,203 @@
+"""Things that happen within a shot and look like transitions: the hard negatives.
+
+Each takes a shot's `plan.SIDE` rows, another shot of the same length to borrow pictures from, and dice.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sbdkit.synth.edits.dice import Dice, Floats
+from sbdkit.synth.edits.staging import fill_with
+from sbdkit.synth.plan import Rows
+from sbdkit.synth.stencils import BLOBS, BOX, GLOW, TITLES
+
+Distraction = Callable[[Rows, Rows, Dice], None]
+
+
+def _step(frames: int, lasting: int, dice: Dice) -> Floats:
+    """From 0 to 1 over `lasting` frames, somewhere in the shot."""
+    rise = np.clip((np.arange(frames) - dice.index(max(1, frames - lasting))) / lasting, 0, 1)
+    return rise * rise * (3 - 2 * rise)
+
+
+def _bursts(frames: int, dice: Dice) -> Floats:
+    """One or more short pulses, with clean frames on both sides so that the shot is seen to go on."""
+    pulses = np.zeros(frames)
+    inner = pulses[2:-2]
+    for _ in range(dice.weighted({1: 6, 2: 2, 4: 1, 8: 1})):
+        pulse = inner[dice.index(len(inner)) :][: dice.count(1, 4)]
+        pulse[:] = dice.between(0.5, 1) * dice.one_of((1.0, 0.5)) ** np.arange(len(pulse))
+    return pulses
+
+
+def _light(picture: Rows, amount: Floats, dice: Dice) -> None:
+    tint = np.exp(dice.rng.normal(0, dice.one_of((0.03, 0.4)), 3))
+    picture["gain"] *= 1 + amount[:, None] * tint * dice.between(0, 2.5)
+    picture["lift"] += amount[:, None] * tint * dice.between(0.05, 0.65)
+
+
+def flash(shot: Rows, other: Rows, dice: Dice) -> None:
+    _light(shot["picture"], _bursts(len(shot), dice), dice)
+
+
+def strobe(shot: Rows, other: Rows, dice: Dice) -> None:
+    lit = (np.arange(len(shot)) // dice.count(1, 3)) % dice.count(2, 4) == 1
+    _light(shot["picture"], lit * dice.between(0.2, 0.8), dice)
+
+
+def flicker(shot: Rows, other: Rows, dice: Dice) -> None:
+    channels = dice.one_of((1, 1, 3))
+    shot["picture"]["gain"] *= np.exp(dice.rng.normal(0, dice.scale(0.03, 0.35), (len(shot), channels)))
+
+
+def lighting_change(shot: Rows, other: Rows, dice: Dice) -> None:
+    change = dice.between(-0.9, 0.8) + dice.rng.normal(0, dice.one_of((0.03, 0.3)), 3)
+    shot["picture"]["gain"] *= np.exp(
+        _step(len(shot), dice.count(1, 40), dice)[:: dice.sign(), None] * change
+    )
+
+
+def focus_pull(shot: Rows, other: Rows, dice: Dice) -> None:
+    shot["picture"]["defocus"] = _step(len(shot), dice.count(4, 30), dice)[:: dice.sign()]
+
+
+def _move(picture: Rows, path: Floats, dice: Dice) -> None:
+    """Follow a path of x, y and log zoom, usually with the motion blur of its speed."""
+    picture["placement"]["centre"] += path[:, :2]
+    picture["placement"]["zoom"] *= np.exp(path[:, 2:])
+    if dice.chance(0.65):
+        speed = np.gradient(path, axis=0)
+        picture["smear"] = speed * (np.abs(speed).max(1, keepdims=True) > 0.06) * dice.between(0.4, 1)
+
+
+def whip_pan(shot: Rows, other: Rows, dice: Dice) -> None:
+    lasting = dice.count(3, 16)
+    reach = min(lasting * dice.between(0.08, 0.35), 2.5)
+    _move(shot["picture"], _step(len(shot), lasting, dice)[:, None] * [*dice.direction() * reach, 0], dice)
+
+
+def scroll(shot: Rows, other: Rows, dice: Dice) -> None:
+    travel = np.arange(len(shot))[:, None] * dice.scale(0.03, 0.25)
+    _move(shot["picture"], travel * [*dice.direction(), 0], dice)
+
+
+def crash_zoom(shot: Rows, other: Rows, dice: Dice) -> None:
+    lasting = dice.count(3, 14)
+    target = [*dice.rng.uniform(-0.3, 0.3, 2), min(lasting * dice.between(0.08, 0.22), 1.3)]
+    _move(shot["picture"], _step(len(shot), lasting, dice)[:: dice.sign(), None] * target, dice)
+
+
+def shake(shot: Rows, other: Rows, dice: Dice) -> None:
+    jolts = dice.rng.normal(0, dice.scale(0.01, 0.1), (len(shot), 3)) * [1, 1, 0.2]
+    if dice.chance(0.5):
+        jolts *= _step(len(shot), 2, dice)[:: dice.sign(), None]
+    _move(shot["picture"], np.cumsum(jolts, 0) * 0.6 if dice.chance(0.5) else jolts, dice)
+
+
+def _place(overlay: Rows, stencil: int, size: float | Floats, position: Floats) -> None:
+    overlay["stencil"] = stencil
+    overlay["placement"]["zoom"] = size
+    overlay["placement"]["centre"] = -position / size
+
+
+def add_caption(overlay: Rows, dice: Dice) -> None:
+    """Text or a lower third that comes, goes and changes."""
+    frames = len(overlay)
+    if dice.chance(0.8):
+        _place(overlay, 0, dice.between(0.4, 1), np.array([0, dice.one_of((0, 0.7, 0.7, -0.6))]))
+        overlay["stencil"] = (dice.one_of(TITLES) + np.arange(frames) // dice.count(12, 90)) % len(TITLES)
+    else:
+        _place(overlay, BOX, np.array([dice.between(0.6, 1), dice.between(0.1, 0.3)]), np.array([0, 0.7]))
+    overlay["fill"]["lift"] = dice.one_of((np.ones(3), dice.colour()))
+    overlay["opacity"] = _step(frames, dice.one_of((1, dice.count(2, 20))), dice)[:: dice.sign()]
+
+
+def caption(shot: Rows, other: Rows, dice: Dice) -> None:
+    add_caption(shot["overlay"], dice)
+
+
+def _object(shot: Rows, other: Rows, dice: Dice) -> None:
+    shot["overlay"]["opacity"] = 1
+    if dice.chance(0.6):
+        fill_with(shot["overlay"], other)
+        shot["overlay"]["fill"]["frame"] = other["picture"]["frame"][0]
+        shot["overlay"]["fill"]["placement"] = shot["overlay"]["placement"]
+        shot["overlay"]["fill"]["placement"]["zoom"] *= 2
+        shot["overlay"]["fill"]["placement"]["centre"] /= 2
+        shot["overlay"]["fill"]["gain"] = dice.scale(0.2, 1.2)
+    else:
+        shot["overlay"]["fill"]["lift"] = dice.colour()
+
+
+def passing_object(shot: Rows, other: Rows, dice: Dice) -> None:
+    size = dice.rng.uniform(0.4, (1.2, 1.8))
+    crossing = (np.arange(len(shot)) - len(shot) * dice.between(0.35, 0.65)) / len(shot)
+    travel = crossing[:, None] * max(6, len(shot) * dice.scale(0.15, 0.8))
+    _place(shot["overlay"], dice.one_of(BLOBS), size, travel * dice.direction())
+    _object(shot, other, dice)
+
+
+def jumping_figure(shot: Rows, other: Rows, dice: Dice) -> None:
+    """A drawn figure that snaps from pose to pose before a background that stays."""
+    pose = np.cumsum(dice.rng.random(len(shot)) < dice.scale(0.05, 0.6))
+    positions = np.clip(np.cumsum(dice.rng.normal(0, 0.2, (len(shot) + 1, 2)), 0), -0.8, 0.8)
+    _place(shot["overlay"], 0, dice.rng.uniform(0.3, (0.7, 0.95)), positions[pose])
+    shot["overlay"]["stencil"] = dice.rng.choice(BLOBS, len(shot) + 1)[pose]
+    _object(shot, other, dice)
+
+
+def inset(shot: Rows, other: Rows, dice: Dice) -> None:
+    """A second picture that appears over less than half of the first."""
+    size = dice.rng.uniform(0.25, 0.62, 2)
+    _place(shot["overlay"], dice.one_of((BOX, BOX, BLOBS[0])), size, dice.rng.uniform(-1, 1, 2) * (1 - size))
+    fill_with(shot["overlay"], other)
+    shot["overlay"]["fill"]["placement"] = shot["overlay"]["placement"]
+    shot["overlay"]["opacity"] = _step(len(shot), dice.one_of((1, 1, 8)), dice)[:: dice.sign()]
+
+
+def local_flash(shot: Rows, other: Rows, dice: Dice) -> None:
+    stencil = dice.one_of((GLOW, GLOW, dice.one_of(BLOBS)))
+    size = dice.between(0.6, 2.2) if stencil == GLOW else dice.between(0.4, 0.9)
+    _place(shot["overlay"], stencil, size, dice.rng.uniform(-0.8, 0.8, 2))
+    shot["overlay"]["fill"]["lift"] = 1 - 0.6 * dice.rng.random(3) ** 2
+    shot["overlay"]["opacity"] = _bursts(len(shot), dice)
+
+
+def hold_drawings(shot: Rows, other: Rows, dice: Dice) -> None:
+    """Animation on twos, threes or fours."""
+    hold = dice.count(2, 4)
+    shot[:] = shot[np.arange(len(shot)) // hold * hold]
+
+
+# How often each happens in a shot. A shot has room for only one of the overlays.
+DISTRACTIONS: dict[Distraction, float] = {
+    whip_pan: 0.07,
+    scroll: 0.03,
+    crash_zoom: 0.05,
+    shake: 0.08,
+    focus_pull: 0.02,
+    flash: 0.08,
+    strobe: 0.015,
+    flicker: 0.04,
+    lighting_change: 0.07,
+}
+OVERLAYS: dict[Distraction, float] = {
+    caption: 8,
+    passing_object: 7,
+    jumping_figure: 5,
+    inset: 3,
+    local_flash: 5,
+}
+
+
+def distract(shot: Rows, other: Rows, dice: Dice, rate: float) -> None:
+    """Add some distractions to a shot, `rate` times as often as usual."""
+    if len(shot) >= 8:
+        for distraction, probability in DISTRACTIONS.items():
+            if dice.chance(rate * probability):
+                distraction(shot, other, dice)
+        if dice.chance(rate * 0.25):
+            dice.weighted(OVERLAYS)(shot, other, dice)
+    if dice.chance(rate * 0.1):
+        hold_drawings(shot, other, dice)

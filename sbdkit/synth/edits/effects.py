@@ -1,0 +1,164 @@
+"""Gradual transitions. Each fills in the `plan.FRAME` rows that lie between two shots."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sbdkit.core.transitions import Kind
+from sbdkit.synth.edits.dice import Dice, Floats
+from sbdkit.synth.plan import Mix, Rows
+
+LONGEST_BLANK_IN_A_FADE = 25
+
+
+class Effect(NamedTuple):
+    kind: Kind
+    weight: float
+    frames: tuple[int, int]  # the shortest and longest
+    apply: Callable[[Rows, Dice, Sequence[int]], None]  # rows, dice, and the mattes that it may use
+
+
+def _dissolve(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    rows["progress"] = dice.ramp(len(rows))
+
+
+def _blended_cut(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    """What deinterlacing or a change of frame rate leaves of a cut."""
+    rows["progress"] = np.sort(dice.rng.uniform(0.2, 0.8, len(rows)))
+
+
+def _additive_dissolve(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    rows["progress"], rows["mix"] = dice.ramp(len(rows)), Mix.ADD
+
+
+def _blur_dissolve(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    rows["progress"] = progress = dice.ramp(len(rows))
+    rows["old"]["picture"]["defocus"] = np.minimum(3 * progress, 1)
+    rows["new"]["picture"]["defocus"] = np.minimum(3 - 3 * progress, 1)
+
+
+def _dip(rows: Rows, dice: Dice) -> Floats:
+    """Out, blank and in, where one side may be a hard cut. Gives how far each frame is from clean."""
+    blank = min(
+        dice.one_of((0, 1, dice.count(1, 8), dice.count(4, LONGEST_BLANK_IN_A_FADE - 2))), len(rows) - 2
+    )
+    ramps = len(rows) - blank
+    out = dice.weighted({ramps: 2, 0: 2} | {max(1, round(ramps * dice.between(0.25, 0.7))): 6})
+    rows["progress"][out + blank // 2 :] = 1
+    return np.concatenate([dice.ramp(out), np.ones(blank), dice.ramp(ramps - out)[::-1]])
+
+
+def _fade_through_black(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    rows["veil"] = _dip(rows, dice)
+
+
+def _fade_through_light(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    depth = _dip(rows, dice)
+    rows["veil"], rows["veil_colour"] = depth, 1 if dice.chance(0.8) else dice.colour()
+    if dice.chance(0.5):  # burnt out rather than washed out
+        rows["exposure"], rows["veil"] = 1 + 4 * depth, depth**2
+
+
+def _wipe(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    rows["progress"], rows["mix"] = dice.ramp(len(rows)), Mix.MATTE
+    # The catalogue starts with the plain bars, which editors use far more than the rest.
+    rows["matte"] = dice.one_of(mattes[:2] if dice.chance(0.25) else mattes)
+    rows["reverse"] = dice.chance(0.5)
+    rows["softness"] = dice.one_of((0, 0.02, dice.scale(0.03, 0.6)))
+    if dice.chance(0.2):
+        rows["edge_width"], rows["edge_colour"] = dice.scale(0.02, 0.5), dice.colour()
+
+
+def _luma_key(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    rows["progress"], rows["mix"], rows["softness"] = dice.ramp(len(rows)), Mix.LUMA_KEY, 0.5
+
+
+def _transform(side: Rows, shift: Floats, scale: Floats) -> None:
+    """Move and resize a side on the screen, with whatever lies over it."""
+    overlay = side["overlay"]
+    for placement in (side["picture"]["placement"], overlay["placement"], overlay["fill"]["placement"]):
+        placement["zoom"] *= scale
+        placement["centre"] -= shift / placement["zoom"]
+
+
+def _cover(rows: Rows, progress: Floats, shift: Floats, scale: Floats) -> None:
+    """Show the new side as a moved and resized sheet over the old one."""
+    rows["progress"], rows["mix"] = progress, Mix.COVER
+    rows["cover"]["zoom"] = scale
+    rows["cover"]["centre"] = -shift / scale
+    _transform(rows["new"], shift, scale)
+
+
+def _slide(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    """The new shot slides over the old one, pushes it out, or is uncovered by it."""
+    progress, way = dice.ramp(len(rows)), np.array(dice.one_of(((2.0, 0), (-2, 0), (0, 2), (0, -2))))
+    still = rows["new"].copy()
+    _cover(rows, progress, (1 - progress[:, None]) * way, np.ones(2))
+    if dice.chance(0.75):
+        _transform(rows["old"], -progress[:, None] * way, np.ones(2))
+        if dice.chance(0.2):
+            rows["new"] = still
+    if dice.chance(0.3):
+        for side in ("old", "new"):
+            rows[side]["picture"]["smear"][:, :2] = way / (len(rows) + 1)
+
+
+def _grow(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    progress = dice.ramp(len(rows))
+    origin = dice.chance(0.4) * dice.rng.uniform(-1, 1, 2)
+    _cover(rows, progress, (1 - progress[:, None]) * origin, progress[:, None] * np.ones(2))
+
+
+def _squeeze(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    progress, axis = dice.ramp(len(rows))[:, None], np.array(dice.one_of(((1.0, 0), (0, 1))))
+    way = axis * dice.sign()
+    _cover(rows, progress[:, 0], (1 - progress) * way, 1 - axis * (1 - progress))
+    _transform(rows["old"], -progress * way, 1 - axis * progress)
+
+
+def _rush(rows: Rows, dice: Dice) -> dict[str, Floats]:
+    """A quick change of sides, hidden in motion that speeds up before it and slows down after."""
+    progress = np.arange(1, len(rows) + 1) / (len(rows) + 1)
+    rows["progress"] = np.clip((progress - 0.5) * dice.one_of((2, 4, 50)) + 0.5, 0, 1)
+    return {"old": progress, "new": progress - 1}
+
+
+def _zoom_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    depth = dice.between(1.5, 3)
+    for side, travel in _rush(rows, dice).items():
+        _transform(rows[side], np.zeros(2), np.exp(depth * np.abs(travel[:, None]) ** 1.5))
+        rows[side]["picture"]["smear"][:, 2] = np.abs(travel)
+
+
+def _whip_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    way = dice.direction() * dice.between(1.5, 4)
+    for side, travel in _rush(rows, dice).items():
+        rows[side]["picture"]["placement"]["centre"] += (travel * np.abs(travel))[:, None] * way
+        rows[side]["picture"]["smear"][:, :2] = np.abs(travel)[:, None] * way / 2
+
+
+def _spin_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+    turn = dice.sign() * dice.between(2, 6)
+    for side, travel in _rush(rows, dice).items():
+        rows[side]["picture"]["placement"]["angle"] += turn * travel * np.abs(travel)
+
+
+EFFECTS = {
+    "dissolve": Effect(Kind.DISSOLVE, 22, (3, 45), _dissolve),
+    "slow-dissolve": Effect(Kind.DISSOLVE, 7, (25, 80), _dissolve),
+    "blended-cut": Effect(Kind.DISSOLVE, 9, (1, 2), _blended_cut),
+    "blur-dissolve": Effect(Kind.DISSOLVE, 2, (5, 25), _blur_dissolve),
+    "additive-dissolve": Effect(Kind.DISSOLVE, 2, (5, 30), _additive_dissolve),
+    "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
+    "slow-fade": Effect(Kind.FADE, 16, (16, 70), _fade_through_black),
+    "light-fade": Effect(Kind.FADE, 8, (3, 32), _fade_through_light),
+    "wipe": Effect(Kind.WIPE, 12, (3, 40), _wipe),
+    "slide": Effect(Kind.WIPE, 6, (3, 28), _slide),
+    "grow": Effect(Kind.WIPE, 1.5, (4, 25), _grow),
+    "squeeze": Effect(Kind.WIPE, 1, (4, 25), _squeeze),
+    "zoom": Effect(Kind.OTHER, 2, (4, 18), _zoom_through),
+    "whip": Effect(Kind.OTHER, 1.5, (4, 14), _whip_through),
+    "spin": Effect(Kind.OTHER, 1, (4, 18), _spin_through),
+    "luma-key": Effect(Kind.OTHER, 1, (5, 30), _luma_key),
+}
