@@ -1,0 +1,1 @@
+"""The default detector: a small network that is convolutional in time, run by onnxruntime."""

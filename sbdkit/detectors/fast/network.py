@@ -1,0 +1,185 @@
+"""The `fast` network: an encoder that sees a few frames of pixels, and a head that sees seconds of codes."""
+
+import torch
+import torch.nn.functional as functional
+from torch import Tensor, nn
+
+from sbdkit.detectors.fast.layout import ENCODER_DILATIONS, HEAD_DILATIONS, LAGS, OUTPUTS
+
+_MOTION, _EMBEDDING, _THUMBNAIL = 128, 64, 3 * 12 * 8
+_CODE_PARTS = (_MOTION, 2, _EMBEDDING, _EMBEDDING, _THUMBNAIL)
+_AREA_LAGS = (1, 3, 8, 24)
+_HEAD_WIDTH = 96
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _conv_in_time(channels: int, dilation: int) -> nn.Conv2d:
+    return nn.Conv2d(channels, channels, (3, 1), padding=(dilation, 0), dilation=(dilation, 1), bias=False)
+
+
+def _mean_and_max(maps: Tensor) -> Tensor:
+    return torch.cat([maps.mean((2, 3)), functional.max_pool2d(maps, (4, 6)).flatten(1)], 1)
+
+
+class PatchStem(nn.Module):
+    """A 4×4 convolution of stride 4, as one matrix product over patches: no full-size map is ever transposed."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(16 * inputs, outputs, bias=False)
+        self.normalise = nn.BatchNorm2d(outputs)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        maps = self.project(patches).reshape(-1, 8, 12, self.project.out_features)
+        return self.normalise(maps.permute(0, 3, 1, 2)).relu_()
+
+
+class SpaceTimeBlock(nn.Module):
+    """Frames lie along the batch axis, where 2-D convolutions are far quicker on a CPU than 3-D ones."""
+
+    def __init__(self, channels: int, dilation: int) -> None:
+        super().__init__()
+        self.space = _conv(channels, channels)
+        self.time = nn.Sequential(_conv_in_time(channels, dilation), nn.BatchNorm2d(channels))
+
+    def forward(self, maps: Tensor, sequences: int) -> Tensor:
+        _, channels, height, width = maps.shape
+        # With channels last in memory, neither change of view copies anything.
+        by_time = self.space(maps).permute(0, 2, 3, 1).reshape(sequences, -1, height * width, channels)
+        mixed = self.time(by_time.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return (maps + mixed.reshape(-1, height, width, channels).permute(0, 3, 1, 2)).relu_()
+
+
+class Encoder(nn.Module):
+    """uint8 (sequences, frames, 32, 48, RGB) to one code a frame: motion, brightness and three likenesses."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = PatchStem(8, 32)
+        self.fine = SpaceTimeBlock(32, ENCODER_DILATIONS[0])
+        self.reduce = _conv(32, 48, stride=2)
+        self.coarse = nn.ModuleList(SpaceTimeBlock(48, dilation) for dilation in ENCODER_DILATIONS[1:])
+        self.motion_layout = nn.Linear(48 * 24, _MOTION - 96)
+        self.appearance = nn.Sequential(PatchStem(3, 16), _conv(16, 32, stride=2), _conv(32, 32))
+        self.content = nn.Linear(64, _EMBEDDING)
+        self.layout = nn.Linear(32 * 24, _EMBEDDING)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        sequences = int(frames.shape[0])
+        patches = (
+            frames.reshape(-1, 8, 4, 12, 4, 3)
+            .permute(0, 1, 3, 5, 2, 4)
+            .reshape(sequences, -1, 96, 48)
+            .float()
+        )
+        thumbnails = (patches.reshape(-1, 16) @ patches.new_full((16, 1), 1 / (16 * 255))).reshape(
+            -1, _THUMBNAIL
+        )
+        brightness = thumbnails.mean(1, keepdim=True)
+        contrast = (thumbnails - brightness).square().mean(1, keepdim=True).sqrt()
+        # Dividing by contrast makes dark scenes look like bright ones; the head still gets both numbers.
+        unit = (255 * contrast + 5).reshape(sequences, -1, 1, 1)
+        plain = (patches - 255 * brightness.reshape(unit.shape)) / unit
+        change = torch.cat([patches[:, 1:], patches[:, -1:]], 1) - patches
+        green = change[..., 16:32]
+        bend = (green - torch.cat([green[:, :1], green[:, :-1]], 1)).abs()
+        knee = 0.25 * unit + 1
+        change = change / (change.abs() + knee)
+        inputs = torch.cat([plain, change, change[..., 16:32].abs(), bend / (bend + knee)], 3)
+
+        maps = self.reduce(self.fine(self.stem(inputs), sequences))
+        for block in self.coarse:
+            maps = block(maps, sequences)
+        looks = self.appearance(plain)
+        parts = [
+            _mean_and_max(maps),
+            self.motion_layout(maps.flatten(1)),
+            (torch.cat([brightness, contrast], 1) + 0.004).log(),
+            self.content(_mean_and_max(looks)),
+            self.layout(looks.flatten(1)),
+            thumbnails,
+        ]
+        return torch.cat(parts, 1).reshape(sequences, -1, sum(_CODE_PARTS))
+
+
+class Head(nn.Module):
+    """(sequences, frames, code) to the logits that `layout` names, from how frames differ at many lags."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        features = _MOTION + 2 + 13 * len(LAGS) + 2 * len(_AREA_LAGS)
+        self.entry = nn.Sequential(nn.BatchNorm2d(features), nn.Conv2d(features, _HEAD_WIDTH, 1))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                _conv_in_time(_HEAD_WIDTH, dilation),
+                nn.BatchNorm2d(_HEAD_WIDTH),
+                nn.ReLU(inplace=True),
+                nn.Conv2d(_HEAD_WIDTH, _HEAD_WIDTH, 1),
+            )
+            for dilation in HEAD_DILATIONS
+        )
+        self.exit = nn.Sequential(nn.BatchNorm2d(_HEAD_WIDTH), nn.ReLU(inplace=True))
+        self.logits = nn.Linear(_HEAD_WIDTH, OUTPUTS)
+        nn.init.constant_(self.logits.bias, -3)  # transitions are rare
+
+    def forward(self, codes: Tensor) -> Tensor:
+        motion, light, content, layout, thumbnails = codes.split(_CODE_PARTS, 2)
+        thumbnails = thumbnails.detach()
+        centred = thumbnails - thumbnails.mean(2, keepdim=True)
+        levels = _distances(centred * _THUMBNAIL**-0.5) + 1e-5
+        before, after, across = levels.chunk(3, 2)
+        features = [
+            motion,
+            light,
+            *((_distances(functional.normalize(part, dim=2)) + 1e-3).sqrt() for part in (content, layout)),
+            (_distances(centred / (centred.norm(dim=2, keepdim=True) + 0.1)) + 1e-3).log(),
+            levels.log(),
+            # 1 where a frame lies on the line between its neighbours, as in a dissolve; 0 for wipes and motion.
+            (across - before - after) / (2 * (before * after).sqrt() + 1e-4),
+            _changed_areas(thumbnails),
+        ]
+        state = self.entry(torch.cat(features, 2)[:, :, None].permute(0, 3, 1, 2))
+        for block in self.blocks:
+            state = state + block(state)
+        return self.logits(self.exit(state)[..., 0].transpose(1, 2))
+
+
+def _neighbours(codes: Tensor, lags: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
+    """(frames, lags) indices of the earlier, own and later frames, held at the ends."""
+    own = torch.arange(codes.shape[1], device=codes.device)[:, None]
+    steps = torch.tensor(lags, device=codes.device)
+    return (own - steps).clamp(min=0), own + 0 * steps, torch.minimum(own + steps, own[-1])
+
+
+def _distances(vectors: Tensor) -> Tensor:
+    """Squared distances backwards, forwards and across each frame, at every lag."""
+    earlier, own, later = _neighbours(vectors, LAGS)
+    left, right = torch.cat([earlier, own, earlier], 1), torch.cat([own, later, later], 1)
+    products, frames = (vectors @ vectors.transpose(1, 2)).flatten(1), vectors.shape[1]
+
+    def product(first: Tensor, second: Tensor) -> Tensor:
+        return products.index_select(1, (first * frames + second).flatten())
+
+    squared = product(left, left) + product(right, right) - 2 * product(left, right)
+    return squared.relu().reshape(vectors.shape[0], -1, 3 * len(LAGS))
+
+
+def _changed_areas(thumbnails: Tensor) -> Tensor:
+    """Roughly the share of the picture that differs, however strongly: a caption changes little of it."""
+    earlier, _, later = _neighbours(thumbnails, _AREA_LAGS)
+    changes = (thumbnails[:, torch.cat([earlier, later], 1)] - thumbnails[:, :, None]).abs()
+    return (changes / (changes + 0.03)).mean(3)
+
+
+class FastNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = Encoder()
+        self.head = Head()
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.head(self.encoder(frames))

@@ -1,0 +1,62 @@
+"""One time scale for every frame rate: the network sees at most 42 frames a second."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbdkit.core.transitions import Kind, Transition
+from sbdkit.video.frames import FrameBatch
+
+_SHORTEST_STEP_SECONDS = 1 / 42
+_LONGEST_STEP_FRAMES = 6  # whatever the timestamps claim
+
+
+class Pacer:
+    """Leaves frames out, and remembers enough about them to put results back on exact frames."""
+
+    def __init__(self) -> None:
+        self._kept = array("q")
+        self._sharpest = array("q")  # for each kept frame: the frame that changed most since the one before
+        self._kept_seconds = -np.inf
+        self._held: list[tuple[int, NDArray[np.uint8]]] = []  # the last kept frame and those left out since
+
+    def thin(self, batches: Iterable[FrameBatch]) -> Iterator[NDArray[np.uint8]]:
+        for batch in batches:
+            frames = zip(batch.indices.tolist(), batch.seconds.tolist(), batch.pixels, strict=True)
+            keep = [self._offer(*frame) for frame in frames]
+            if any(keep):
+                yield batch.pixels[keep]
+        if len(self._held) > 1:
+            self._keep_last()
+            yield self._held[0][1][None]
+
+    def _offer(self, index: int, seconds: float, pixels: NDArray[np.uint8]) -> bool:
+        self._held.append((index, pixels))
+        if seconds - self._kept_seconds < _SHORTEST_STEP_SECONDS and len(self._held) <= _LONGEST_STEP_FRAMES:
+            return False
+        self._kept_seconds = seconds
+        self._keep_last()
+        return True
+
+    def _keep_last(self) -> None:
+        sharpest = -1
+        if len(self._held) > 2:
+            pictures = np.array([pixels for _, pixels in self._held], np.int16)
+            sharpest = 1 + int(np.abs(pictures[1:] - pictures[:-1]).sum((1, 2, 3)).argmax())
+        self._sharpest.append(self._held[sharpest][0])
+        self._kept.append(self._held[-1][0])
+        del self._held[:-1]
+
+    def place(self, found: Transition) -> Transition:
+        """The video's own frames for a transition between kept ones."""
+        if found.kind is Kind.SHARP:
+            post = self._sharpest[found.post_frame]
+            return found._replace(pre_frame=post - 1, post_frame=post)
+        return found._replace(pre_frame=self._kept[found.pre_frame], post_frame=self._kept[found.post_frame])
+
+    def spread(self, scores: NDArray[np.float64], first: int) -> NDArray[np.float32]:
+        """A score for every frame, from those of the kept frames from `first` on."""
+        kept = self._kept[first : first + len(scores) + 1]
+        return np.repeat(scores, np.diff(kept, append=kept[-1] + 1)[: len(scores)]).astype(np.float32)

@@ -1,0 +1,66 @@
+"""All the state of an unfinished training, in one safetensors file."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from sbdkit.core.errors import InputError
+from sbdkit.core.files import atomic_file
+from sbdkit.training.history import Entry
+from sbdkit.training.recipe import Recipe
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+
+
+class Checkpoint:
+    def __init__(
+        self,
+        path: Path,
+        recipe: Recipe,
+        network: torch.nn.Module,
+        optimisers: Sequence[torch.optim.Optimizer],
+    ) -> None:
+        self.path = path
+        self._recipe = json.dumps(recipe.record())
+        self._network = network
+        self._optimisers = optimisers
+
+    def save(self, history: Sequence[Entry]) -> None:
+        tensors = {f"network/{name}": each for name, each in self._network.state_dict().items()}
+        for place, optimiser in enumerate(self._optimisers):
+            for parameter, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{place}/{parameter}/{name}": each for name, each in state.items()}
+        with atomic_file(self.path) as scratch:
+            notes = {"recipe": self._recipe, "history": json.dumps(history)}
+            save_file({name: each.contiguous() for name, each in tensors.items()}, scratch, notes)
+
+    def restore(self) -> list[Entry]:
+        """Load the last checkpoint, if there is one, and give the history up to it."""
+        if not self.path.exists():
+            return []
+        parts: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+        try:
+            with safe_open(self.path, "pt") as file:
+                notes = file.metadata() or {}
+                for key in file.keys():  # noqa: SIM118
+                    owner, name = key.split("/", 1)
+                    parts[owner][name] = file.get_tensor(key).clone()
+        except SafetensorError as error:
+            raise InputError(self.path, "damaged: delete it to train from the start") from error
+        if notes.get("recipe") != self._recipe:
+            raise InputError(
+                self.path, "belongs to another recipe: delete it, or choose another folder with -o"
+            )
+        self._network.load_state_dict(parts["network"])
+        for place, optimiser in enumerate(self._optimisers):
+            state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+            for key, tensor in parts[str(place)].items():
+                parameter, name = key.split("/")
+                state[int(parameter)][name] = tensor
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+        return [Entry(*fields) for fields in json.loads(notes["history"])]

@@ -1,0 +1,131 @@
+"""How the `fast` network learns: targets, loss, validation and export."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+from pydantic.dataclasses import dataclass
+from torch import Tensor
+from torch.nn import functional
+
+from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.errors import InputError
+from sbdkit.core.transitions import Kind, Transition
+from sbdkit.core.workspace import Workspace
+from sbdkit.detectors.fast.decisions import find_candidates
+from sbdkit.detectors.fast.detector import SHIPPED_MODEL
+from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, KINDS, OUTPUTS
+from sbdkit.detectors.fast.network import FastNetwork
+from sbdkit.detectors.fast.stored import save_network
+from sbdkit.detectors.model_folder import ModelInfo, read_model_info, write_model_info
+from sbdkit.detectors.torch_models import load_weights
+from sbdkit.scoring import score
+from sbdkit.synth.edits import EFFECTS, Style
+from sbdkit.synth.mattes import MATTES
+from sbdkit.training.recipe import STRICT, Recipe
+from sbdkit.training.sequences import Sequences
+
+_CUT_WEIGHT = 5  # a cut has one gap to learn from, where a gradual has many
+_KIND_WEIGHT = 0.15
+_VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be learnt, only memorised
+
+
+@dataclass(frozen=True, config=STRICT)
+class FastSettings:
+    sequence_frames: Annotated[int, Field(ge=16, le=2048)] = 128
+    cut_share: Annotated[float, Field(ge=0, le=1)] = 0.65
+    held_out_effects: tuple[str, ...] = ()
+    held_out_matte_families: tuple[str, ...] = ()
+    validation_sequences: Annotated[int, Field(ge=1)] = 64
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+
+class FastTask:
+    def __init__(self, recipe: Recipe, workspace: Workspace, device: torch.device) -> None:
+        self.recipe = recipe
+        self.settings = recipe.settings_as(FastSettings)
+        self.sequences = Sequences(recipe, workspace, FRAME_SIZE, self._style(), device)
+        self._fast = FastNetwork()
+        if recipe.start_from:
+            start = SHIPPED_MODEL if recipe.start_from == "fast" else Path(recipe.start_from)
+            read_model_info(start, known_networks=["fast"])
+            load_weights(self._fast, start)
+        self.network: torch.nn.Module = self._fast.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _style(self) -> Style:
+        effects, families = self.settings.held_out_effects, self.settings.held_out_matte_families
+        if unknown := (set(effects) - set(EFFECTS)) | (set(families) - {matte.family for matte in MATTES}):
+            raise InputError(self.recipe.path, f"no effect or matte family '{min(unknown)}' to hold out")
+        return Style(
+            self.settings.cut_share,
+            [name for name in EFFECTS if name not in effects],
+            [place for place, matte in enumerate(MATTES) if matte.family not in families],
+        )
+
+    def _draw(self, rng: np.random.Generator) -> tuple[Tensor, list[Transition]]:
+        frames, transitions = self.sequences.draw(self.settings.sequence_frames, rng)
+        return frames, [_unless_invisible(row, frames) for row in transitions]
+
+    def loss(self, rng: np.random.Generator) -> Tensor:
+        frames, labels = zip(*(self._draw(rng) for _ in range(self.recipe.schedule.batch)), strict=True)
+        logits = self.network(torch.stack(frames)).float()
+        lessons = np.stack([make_targets(each, self.settings.sequence_frames) for each in labels])
+        targets, weights = torch.from_numpy(lessons).to(logits.device).unbind(1)
+        losses = functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="none")
+        kinds = -(logits[..., KIND_OUTPUTS].log_softmax(-1) * targets[..., KIND_OUTPUTS]).sum(-1)
+        return (losses.sum(-1) + _KIND_WEIGHT * kinds).mean()
+
+    @cached_property
+    def _validation(self) -> list[tuple[Tensor, list[Transition]]]:
+        rng = np.random.default_rng([self.recipe.seed, 0, 1])  # steps are seeded by two numbers
+        return [self._draw(rng) for _ in range(self.settings.validation_sequences)]
+
+    def validate(self) -> float | None:
+        truth, found = [], []
+        for place, (frames, transitions) in enumerate(self._validation):
+            logits = self.network(frames[None])[0].cpu().numpy()
+            truth.append(Video(str(place), tuple(transitions)))
+            found.append(Video(str(place), tuple(find_candidates(logits))))
+        run = Run("network", tuple(found), threshold=self.settings.threshold)
+        return score(Dataset("validation", tuple(truth)), run, "transnet").f1
+
+    def export(self, folder: Path, training: dict[str, Any]) -> None:
+        save_network(self._fast, folder)
+        write_model_info(folder, ModelInfo("fast", self.settings.threshold, training=training))
+
+
+def _unless_invisible(row: Transition, frames: Tensor) -> Transition:
+    change = (frames[row.pre_frame].float() - frames[row.post_frame]).abs().mean()
+    return row._replace(kind=Kind.IGNORE) if change < _VISIBLE_LEVELS else row
+
+
+def make_targets(transitions: Sequence[Transition], frames: int) -> NDArray[np.float32]:
+    """The targets and their weights, as (2, frames, outputs). Kinds have a loss of their own."""
+    targets, weights = lesson = np.zeros((2, frames, OUTPUTS), np.float32)
+    weights[:-1, [CUT, GRADUAL, CENTRE]] = _CUT_WEIGHT, 1, 1
+    for row in transitions:
+        if row.kind is Kind.IGNORE:
+            weights[max(row.pre_frame - 1, 0) : row.post_frame + 1] = 0
+    for row in transitions:
+        gaps, count = slice(row.pre_frame, row.post_frame), row.length + 1
+        if row.kind is Kind.IGNORE:
+            continue
+        if count == 1:
+            targets[gaps, CUT] = 1
+            continue
+        targets[gaps, GRADUAL] = 1
+        targets[gaps, CENTRE] = np.exp(
+            -0.5 * ((np.arange(count) - row.length / 2) / max(1.5, count / 5)) ** 2
+        )
+        weights[gaps, [GRADUAL, CENTRE]] *= np.clip(6 / count, 1, 2.5)
+        if row.kind in KINDS:
+            targets[gaps, KIND_OUTPUTS.start + KINDS.index(row.kind)] = 1
+    return lesson
+
+
+make = FastTask

@@ -1,0 +1,92 @@
+"""The training loop. Each step's randomness comes from the seed and the step's number, so resuming is exact."""
+
+import math
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sbdkit.core.errors import InputError, SbdkitError
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.detectors.model_folder import MODEL_FILE
+from sbdkit.detectors.torch_models import find_device
+from sbdkit.training.checkpoint import CHECKPOINT_FILE, Checkpoint
+from sbdkit.training.history import Entry, write_history
+from sbdkit.training.optimisers import make_optimisers, set_rate
+from sbdkit.training.recipe import Recipe, load_recipe
+from sbdkit.training.task import Task, make_task
+
+
+def train(
+    recipe: Recipe | str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    device: str = "cpu",
+    workspace: WorkspaceLike = None,
+    progress: Progress = no_progress,
+) -> Path:
+    """Train a network, or go on from the checkpoint in `output`. Gives that folder, which is then a detector."""
+    workspace = Workspace.find(workspace)
+    recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, workspace)
+    folder = Path(output or workspace.baselines / f"{recipe.name}-trained")
+    if (folder / MODEL_FILE).exists():
+        raise InputError(folder, "already holds a trained model: delete it, or choose another folder with -o")
+    target = find_device(device)
+    with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
+        torch.manual_seed(recipe.seed)
+        task = make_task(recipe, workspace, target)
+        history = _fit(task, recipe, folder, target, progress)
+        task.export(folder, {"recipe": recipe.record(), "device": target.type, **history[-1]._asdict()})
+    (folder / CHECKPOINT_FILE).unlink()
+    return folder
+
+
+def _fit(task: Task, recipe: Recipe, folder: Path, device: torch.device, progress: Progress) -> list[Entry]:
+    schedule = recipe.schedule
+    optimisers = make_optimisers(task.network, schedule)
+    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, recipe, task.network, optimisers)
+    history = checkpoint.restore()
+    folder.mkdir(parents=True, exist_ok=True)
+    first_step, spent = (history[-1].step, history[-1].cpu_seconds) if history else (0, 0.0)
+    began = time.process_time() - spent
+    losses = []
+    for step in range(first_step, schedule.steps):
+        progress("Training", step, schedule.steps)
+        losses.append(_take_step(task, recipe, optimisers, step, device))
+        if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == schedule.steps:
+            task.network.eval()
+            with torch.no_grad():
+                f1 = task.validate()
+            history.append(Entry(step + 1, float(np.mean(losses)), f1, round(time.process_time() - began, 1)))
+            losses.clear()
+            checkpoint.save(history)
+            write_history(folder, history)
+    progress("Training", schedule.steps, schedule.steps)
+    task.network.eval()
+    return history
+
+
+def _take_step(
+    task: Task, recipe: Recipe, optimisers: Sequence[torch.optim.Optimizer], step: int, device: torch.device
+) -> float:
+    schedule = recipe.schedule
+    rng = np.random.default_rng([recipe.seed, step])
+    torch.manual_seed(int(rng.integers(1 << 62)))
+    task.network.train().zero_grad()
+    with torch.autocast(
+        device.type, torch.bfloat16, enabled=schedule.mixed_precision and device.type == "cuda"
+    ):
+        loss = task.loss(rng)
+    if not math.isfinite(loss.item()):
+        raise SbdkitError(f"the loss is {loss.item()} at step {step + 1}: lower the recipe's learning_rate")
+    loss.backward()
+    if schedule.largest_gradient:
+        torch.nn.utils.clip_grad_norm_(task.network.parameters(), schedule.largest_gradient, foreach=True)
+    set_rate(optimisers, schedule, step)
+    for optimiser in optimisers:
+        optimiser.step()
+    return loss.item()

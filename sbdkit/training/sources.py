@@ -1,0 +1,40 @@
+"""From a recipe's sources to videos that may be trained on."""
+
+from dataclasses import replace
+
+from sbdkit.core.dataset import Video
+from sbdkit.core.errors import InputError
+from sbdkit.core.transitions import Kind
+from sbdkit.core.workspace import Workspace
+from sbdkit.datasets import load_dataset
+from sbdkit.mining.bootstrapped import bootstrapped_dataset
+from sbdkit.training.recipe import Recipe, Source
+from sbdkit.video.decoder import VideoReader
+from sbdkit.video.frames import Size
+
+
+def training_videos(recipe: Recipe, source: Source, workspace: Workspace) -> list[Video]:
+    """The source's labelled videos, with files and lengths. Those of any split but training are left out."""
+    dataset = load_dataset(source.dataset, workspace=workspace)
+    if source.answers:
+        dataset = bootstrapped_dataset(recipe.path.parent / source.answers, videos=dataset)
+    videos = [video for video in dataset.videos if (video.split or "train").casefold().startswith("train")]
+    if not videos:
+        raise InputError(source.dataset, "has no training split, and test videos are never trained on")
+    videos = [video for video in videos if video.labelled]
+    if not videos:
+        raise InputError(
+            source.dataset, "has no labels: add a transitions.csv, or use sbdkit mine and review"
+        )
+    if source.kind == "real" and any(row.kind is Kind.UNKNOWN for video in videos for row in video.rows):
+        raise InputError(source.dataset, "holds master shots, which serve only as a synthetic source")
+    videos = [video for video in videos if video.path]
+    if not videos:
+        raise InputError(source.dataset, "has no video files: run sbdkit ingest with --videos DIR")
+    return [video if video.frames else replace(video, frames=_count_frames(video)) for video in videos]
+
+
+def _count_frames(video: Video) -> int:
+    assert video.path
+    with VideoReader(video.path) as reader:
+        return sum(len(batch) for batch in reader.batches(Size(16, 16)))
