@@ -1,6 +1,6 @@
 """Writing RGB frames as a playable H.264 file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
 
@@ -18,17 +18,22 @@ def write_video(
     rate: Fraction | int = 25,
     *,
     crf: int = 18,
-    preset: str = "veryfast",
+    options: Mapping[str, str] | None = None,
 ) -> None:
-    """Encode frames of shape (height, width, RGB), both sides even, on one thread so that bytes repeat."""
+    """Encode frames of shape (height, width, RGB), both sides even, on one thread so that bytes repeat.
+
+    `options` are libx264's, in place of `crf` and the usual preset.
+    """
+    options = dict(options or {"crf": str(crf), "preset": "veryfast"})
     converter = VideoReformatter()
     with atomic_file(path) as scratch, av.open(f"file:{scratch}", "w") as container:
-        stream = container.add_stream("libx264", rate, options={"crf": str(crf), "preset": preset})
+        stream = container.add_stream("libx264", rate, options=options)
         stream.codec_context.thread_count = 1
         for index, pixels in enumerate(frames):
             if index == 0:
                 stream.height, stream.width = pixels.shape[:2]
-            frame = converter.reformat(av.VideoFrame.from_ndarray(pixels, "rgb24"), format="yuv420p")
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), "rgb24")
+            frame = converter.reformat(frame, format="yuv420p", threads=1)
             frame.pts = index
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
