@@ -1,23 +1,27 @@
 """Source frames for the renderer, from a bounded cache of decoded, scaled footage."""
 
 import hashlib
+import mmap
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import atomic_file, file_stamp
 from sbdkit.video.decoder import VideoReader
 from sbdkit.video.frames import Size
 
 CHUNK_FRAMES = 256
 DEFAULT_LIMIT_GB = 10
+_FORMAT_VERSION = 1
+_LONGEST_REACH = 256
 
 
 class Footage(Protocol):
@@ -26,8 +30,30 @@ class Footage(Protocol):
     size: Size
 
     def read(self, clip: int, frames: NDArray[np.integer]) -> NDArray[np.uint8]:
-        """The given frames, in any order, as (frames, height, width, RGB)."""
+        """A fresh copy of the given frames, in any order, as (frames, height, width, RGB)."""
         ...
+
+
+class _Chunk(NamedTuple):
+    """Some or all of `CHUNK_FRAMES` frames in a row. Its file holds a byte a frame, then the pixels."""
+
+    present: NDArray[np.bool_]
+    pixels: NDArray[np.uint8]
+
+
+_NO_CHUNK = _Chunk(np.zeros(CHUNK_FRAMES, bool), np.zeros(0, np.uint8))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SBDKIT_CACHE") or platformdirs.user_cache_dir("sbdkit"))
+
+
+def _limit_from_environment() -> int:
+    text = os.environ.get("SBDKIT_CACHE_GB") or str(DEFAULT_LIMIT_GB)
+    with suppress(ValueError, OverflowError):
+        if (limit := int(float(text) * 1e9)) > 0:
+            return limit
+    raise UsageError(f"SBDKIT_CACHE_GB must be a number above 0, not '{text}'")
 
 
 class FootageCache:
@@ -41,70 +67,97 @@ class FootageCache:
     ) -> None:
         self.paths = list(paths)
         self.size = size
-        root = Path(os.environ.get("SBDKIT_CACHE") or platformdirs.user_cache_dir("sbdkit"))
-        self.folder = folder or root / "footage"
-        self.limit_bytes = limit_bytes or int(
-            float(os.environ.get("SBDKIT_CACHE_GB", DEFAULT_LIMIT_GB)) * 1e9
-        )
+        self.folder = folder or cache_folder() / "footage"
+        self.limit_bytes = limit_bytes or _limit_from_environment()
+        self.frame_bytes = size.width * size.height * 3
         self._keys: dict[int, str] = {}
         self._unchecked_bytes = self.limit_bytes
 
     def read(self, clip: int, frames: NDArray[np.integer]) -> NDArray[np.uint8]:
         pixels = np.empty((len(frames), self.size.height, self.size.width, 3), np.uint8)
         chunks, offsets = np.divmod(frames, CHUNK_FRAMES)
-        for chunk in np.unique(chunks):
-            wanted = chunks == chunk
-            stored = self._chunk(clip, int(chunk))
-            if offsets[wanted].max() >= len(stored):
-                raise InputError(self.paths[clip], f"has no frame {frames[wanted].max()}")
-            pixels[wanted] = stored[offsets[wanted]]
+        for number in (numbers := set(chunks.tolist())):
+            wanted = chunks == number
+            chunk = self._load(clip, number)
+            if not chunk.present[offsets[wanted]].all():
+                chunk = self._decode_around(clip, number)
+                if not chunk.present[offsets[wanted]].all():
+                    raise InputError(self.paths[clip], f"has no frame {frames[wanted].max()}")
+            found = chunk.pixels[chunk.present.cumsum()[offsets[wanted]] - 1]
+            if len(numbers) == 1:
+                return found
+            pixels[wanted] = found
         return pixels
 
-    def _chunk(self, clip: int, chunk: int) -> NDArray[np.uint8]:
-        file = self._file(clip, chunk)
+    def prefetch(self, clip: int, frames: NDArray[np.integer]) -> None:
+        """Store just these frames, in one pass. Where a job knows its needs, that saves time and space."""
+        missing = set(frames.tolist())
+        stored = {
+            number: set((np.flatnonzero(self._load(clip, number).present) + number * CHUNK_FRAMES).tolist())
+            for number in {frame // CHUNK_FRAMES for frame in missing}
+        }
+        missing.difference_update(*stored.values())
+        if missing:
+            wanted = missing.union(*(stored[number] for number in {f // CHUNK_FRAMES for f in missing}))
+            for number, chunk in self._decode(clip, wanted):
+                missing -= set((np.flatnonzero(chunk.present) + number * CHUNK_FRAMES).tolist())
+        if missing:
+            raise InputError(self.paths[clip], f"has no frame {min(missing)}")
+
+    def _load(self, clip: int, number: int) -> _Chunk:
+        file = self._file(clip, number)
         try:
             os.utime(file)
-            return np.memmap(file, np.uint8, "r").reshape(-1, self.size.height, self.size.width, 3)
-        except FileNotFoundError:
-            return self._decode(clip, chunk)
+            with file.open("rb", buffering=0) as opened:
+                data = np.frombuffer(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+            present = data[:CHUNK_FRAMES].view(bool)
+            return _Chunk(present, data[CHUNK_FRAMES:].reshape(present.sum(), *self.size[::-1], 3))
+        except (FileNotFoundError, ValueError):  # not there, or cut short by a power failure
+            return _NO_CHUNK
 
-    def _file(self, clip: int, chunk: int) -> Path:
+    def _file(self, clip: int, number: int) -> Path:
         if clip not in self._keys:
             path = self.paths[clip]
-            identity = f"{path.resolve()}:{file_stamp(path)}:{self.size}"
+            identity = f"{_FORMAT_VERSION}:{path.resolve()}:{file_stamp(path)}:{self.size}"
             self._keys[clip] = hashlib.sha256(os.fsencode(identity)).hexdigest()[:24]
-        return self.folder / f"{self._keys[clip]}-{chunk}.rgb"
+        return self.folder / f"{self._keys[clip]}-{number}.rgb"
 
-    def _decode(self, clip: int, wanted: int) -> NDArray[np.uint8]:
+    def _decode_around(self, clip: int, wanted: int) -> _Chunk:
         """Reaching a chunk means decoding all before it, so its neighbours are stored on the way."""
-        reach = self.limit_bytes // (16 * CHUNK_FRAMES * self.size.width * self.size.height * 3)
-        found = np.empty((0, self.size.height, self.size.width, 3), np.uint8)
-        with VideoReader(self.paths[clip]) as reader:
-            for chunk, batch in enumerate(reader.batches(self.size, CHUNK_FRAMES)):
-                if chunk >= wanted - reach:
-                    self._store(self._file(clip, chunk), batch.pixels)
-                if chunk == wanted:
-                    found = batch.pixels
-                if chunk >= wanted + reach:
-                    break
-        return found
+        reach = min(self.limit_bytes // (16 * CHUNK_FRAMES * self.frame_bytes), _LONGEST_REACH)
+        frames = range(max(0, wanted - reach) * CHUNK_FRAMES, (wanted + reach + 1) * CHUNK_FRAMES)
+        found = [chunk for number, chunk in self._decode(clip, frames) if number == wanted]
+        return found[0] if found else _NO_CHUNK
 
-    def _store(self, file: Path, pixels: NDArray[np.uint8]) -> None:
-        with atomic_file(file) as scratch:
-            pixels.tofile(scratch)
+    def _decode(self, clip: int, frames: Iterable[int]) -> Iterator[tuple[int, _Chunk]]:
+        with VideoReader(self.paths[clip], threads=1) as reader:
+            for number, run in groupby(reader.pick(frames, self.size), lambda pair: pair[0] // CHUNK_FRAMES):
+                indices, pictures = zip(*run, strict=True)
+                chunk = _Chunk(np.zeros(CHUNK_FRAMES, bool), np.array(pictures))
+                chunk.present[np.array(indices) % CHUNK_FRAMES] = True
+                self._store(self._file(clip, number), chunk)
+                yield number, chunk
+
+    def _store(self, file: Path, chunk: _Chunk) -> None:
+        with atomic_file(file) as scratch, scratch.open("wb") as opened:
+            opened.writelines([chunk.present.data, chunk.pixels.data])
         # Listing the folder after every chunk would be quadratic, so a sixteenth is kept free instead.
-        self._unchecked_bytes += pixels.nbytes
+        self._unchecked_bytes += chunk.pixels.nbytes
         if self._unchecked_bytes > self.limit_bytes // 16:
             self._evict(self.limit_bytes * 15 // 16)
             self._unchecked_bytes = 0
 
     def _evict(self, keep_bytes: int) -> None:
-        chunks = []
-        for file in self.folder.glob("[!.]*.rgb"):
-            with suppress(FileNotFoundError):  # another process was quicker
-                status = file.stat()
-                chunks.append((status.st_mtime_ns, status.st_size, file))
-        for _, size, file in sorted(chunks, reverse=True):
+        for _, size, file in sorted(self._stored(), reverse=True):
             keep_bytes -= size
             if keep_bytes < 0:
                 file.unlink(missing_ok=True)
+
+    def stored_bytes(self) -> int:
+        return sum(size for _, size, _ in self._stored())
+
+    def _stored(self) -> Iterator[tuple[int, int, Path]]:
+        for file in self.folder.glob("[!.]*.rgb"):
+            with suppress(FileNotFoundError):  # another process was quicker
+                status = file.stat()
+                yield status.st_mtime_ns, status.st_size, file

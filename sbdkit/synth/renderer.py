@@ -4,7 +4,8 @@ Each step touches only the rows that ask for it, and no row's pixels depend on t
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from sbdkit.synth.footage import Footage
 from sbdkit.synth.mattes import MATTES, Matte
+from sbdkit.synth.plain import is_plain
 from sbdkit.synth.plan import NO_CLIP, Mix, Rows
 from sbdkit.synth.stencils import stencils
 from sbdkit.video.frames import Size
@@ -22,6 +24,7 @@ from sbdkit.video.frames import Size
 _SMEAR_TAPS = (-0.5, -0.33, -0.17, 0.17, 0.33, 0.5)
 _NOISE_PATTERNS = 61
 _HARD_EDGE = 1e-4
+_MATTE_BYTES = 64_000_000
 
 
 class Renderer:
@@ -34,10 +37,32 @@ class Renderer:
         self.size = size
         self.mattes = mattes
         self.device = torch.device(device)
-        self._arrival_times: dict[int, Tensor] = {}
+        self._matte = lru_cache(max(1, _MATTE_BYTES // (12 * size.width * size.height)))(self._draw_matte)
 
     def render(self, rows: Rows) -> Tensor:
         """Draw `plan.FRAME` rows as uint8 (rows, height, width, RGB)."""
+        plain = is_plain(rows) & (self.footage.size == self.size)
+        if not plain.any():
+            return self._draw(rows)
+        if plain.all():
+            return self._composite(rows)
+        frames = torch.empty(len(rows), *self.size[::-1], 3, dtype=torch.uint8, device=self.device)
+        frames[plain], frames[~plain] = self._composite(rows[plain]), self._draw(rows[~plain])
+        return frames
+
+    def _composite(self, rows: Rows) -> Tensor:
+        """Plain rows keep the layout of the footage, as grey pictures three times as wide: far less copying."""
+        frames = self._read(rows["old"]["picture"])
+        wide = frames.flatten(2)[:, None]
+        mixes = np.where(rows["progress"] > 0, rows["mix"].astype(int), -1)
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(mixes)) + 1, len(rows)]):
+            if mixes[start] >= 0:
+                old, run = wide[start:stop], rows[start:stop]
+                new = self._read(run["new"]["picture"]).view_as(old)
+                old.copy_(self._mix_by(Mix(mixes[start]), old.float(), new.float(), run).round_())
+        return frames
+
+    def _draw(self, rows: Rows) -> Tensor:
         frames = self._side(rows["old"])
         if (at := np.flatnonzero(rows["progress"] > 0)).size:
             frames[at] = self._mix(frames[at], rows[at])
@@ -70,12 +95,18 @@ class Renderer:
         self._grade(frames, pictures)
         return frames
 
-    def _film(self, pictures: Rows) -> Tensor:
+    def _read(self, pictures: Rows) -> Tensor:
+        clips = set(pictures["clip"].tolist())
+        if len(clips) == 1:
+            return torch.from_numpy(self.footage.read(clips.pop(), pictures["frame"])).to(self.device)
         source = np.empty((len(pictures), self.footage.size.height, self.footage.size.width, 3), np.uint8)
-        for clip in np.unique(pictures["clip"]):
+        for clip in clips:
             at = pictures["clip"] == clip
-            source[at] = self.footage.read(int(clip), pictures["frame"][at])
-        pixels = torch.from_numpy(source).to(self.device).permute(0, 3, 1, 2).float()
+            source[at] = self.footage.read(clip, pictures["frame"][at])
+        return torch.from_numpy(source).to(self.device)
+
+    def _film(self, pictures: Rows) -> Tensor:
+        pixels = self._read(pictures).permute(0, 3, 1, 2).float()
         placements = pictures["placement"]
         moved = (placements["zoom"] != 1).any(1) | placements["centre"].any(1) | (placements["angle"] != 0)
         if self.footage.size != self.size:
@@ -150,13 +181,14 @@ class Renderer:
                     0, 1
                 )
             case Mix.COVER:
-                reached = self._grid(rows["new"]["picture"]["placement"]).abs().amax(-1) <= 1
+                reached = self._grid(rows["cover"]).abs().amax(-1) <= 1
                 return torch.where(reached[:, None], new, old)
             case Mix.LUMA_KEY:
                 return self._wipe(old, new, 1 - _luma(old), rows)
             case Mix.MATTE:
-                arrival = torch.stack([self._matte(int(matte)) for matte in rows["matte"]])[:, None]
-                return self._wipe(old, new, arrival.lerp(1 - arrival, self._values(rows["reverse"])), rows)
+                mattes = zip(rows["matte"].tolist(), rows["reverse"].tolist(), strict=True)
+                arrival = torch.stack([self._matte(*matte, old.shape[-1]) for matte in mattes])
+                return self._wipe(old, new, arrival[:, None], rows)
 
     def _wipe(self, old: Tensor, new: Tensor, arrival: Tensor, rows: Rows) -> Tensor:
         softness = self._values(np.maximum(rows["softness"], _HARD_EDGE))
@@ -165,12 +197,11 @@ class Renderer:
         if (at := np.flatnonzero(rows["edge_width"])).size:  # the border runs ahead of the new side
             edge = (passed[at] / softness[at]).clamp_(0, 1)
             old[at] = old[at].lerp_(self._values(rows["edge_colour"][at]), edge)
-        return old.lerp_(new, ((passed - edge_width) / softness).clamp_(0, 1))
+        return old.lerp_(new, passed.sub_(edge_width).div_(softness).clamp_(0, 1))
 
-    def _matte(self, index: int) -> Tensor:
-        if index not in self._arrival_times:
-            self._arrival_times[index] = torch.tensor(self.mattes[index].draw(self.size), device=self.device)
-        return self._arrival_times[index]
+    def _draw_matte(self, index: int, reverse: bool, width: int) -> Tensor:
+        times = self.mattes[index].draw(self.size).repeat(width // self.size.width, axis=1)
+        return torch.from_numpy(1 - times if reverse else times).to(self.device)
 
     def _add_borders(self, frames: Tensor, rows: Rows) -> None:
         boxed = (rows["window"] != 1).any(1)
