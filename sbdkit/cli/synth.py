@@ -1,0 +1,172 @@
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sbdkit.cli.common import progress_bars, workspace_option
+from sbdkit.core.workspace import Workspace
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_SHARE = click.FloatRange(0, 1)
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*options: _Decorator) -> _Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def _parse_size(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
+    from sbdkit.synth.job import check_frame_size
+    from sbdkit.video import Size
+
+    if not (match := re.fullmatch(r"(\d{1,6})(?:[x×](\d{1,6}))?", text.strip().lower())):
+        raise click.BadParameter(f"'{text}' is not a size such as 112 or 320x180")
+    size = Size(int(match[1]), int(match[2] or match[1]))
+    check_frame_size(size)
+    return size
+
+
+def _job_options(usual_count: str, size: str) -> _Decorator:
+    return _together(
+        click.option("--source", metavar="DATASET|DIR", help="The footage.  [default: the built-in clips]"),
+        click.option("-n", "--count", type=click.IntRange(1), help=f"How many.  [default: {usual_count}]"),
+        click.option("--seed", default=0, type=click.IntRange(0), help="One seed gives one result."),
+        click.option("-o", "--output", type=_FOLDER, help="[default: synth/NAME in the workspace]"),
+        click.option("--size", default=size, callback=_parse_size, metavar="WxH", help="The frame size."),
+        click.option("--test-share", type=_SHARE, help="The share made from test footage.  [default: 0.2]"),
+        click.option(
+            "--margin", default=10, type=click.IntRange(0), help="Frames kept clear of transitions."
+        ),
+        click.option("--plan-only", is_flag=True, help="Write the tables and no video."),
+        click.option("--overwrite", is_flag=True, help="Replace what an earlier job wrote in the folder."),
+        click.option(
+            "-j", "--workers", type=click.IntRange(1), help="Processes.  [default: one a core, up to 6]"
+        ),
+        workspace_option,
+    )
+
+
+_matte_options = _together(
+    click.option("--mattes", type=_FOLDER, help="A folder of luma wipes.  [default: the built-in 196]"),
+    click.option(
+        "--hold-out", multiple=True, metavar="FAMILY", help="Keep a matte family for testing; repeatable."
+    ),
+)
+_wipe_options = _together(
+    _matte_options,
+    click.option("--softness", type=_SHARE, help="The edge's width.  [default: half hard, half up to 0.2]"),
+    click.option("--border", default=0.0, type=_SHARE, help="The width of a white line on the edge."),
+    click.option("--direction", default="both", type=click.Choice(["forward", "reverse", "both"])),
+)
+
+
+@click.group()
+def command() -> None:
+    """Composite labelled transitions from footage. Run a stopped job again to resume it."""
+
+
+@command.command()
+@_job_options("200", "112x112")
+def sharp(**options: Any) -> None:
+    """16-frame segments with a cut."""
+    _make_segments("sharp", **options)
+
+
+@command.command()
+@_job_options("200", "112x112")
+def dissolves(**options: Any) -> None:
+    """16-frame segments with a dissolve."""
+    _make_segments("dissolves", **options)
+
+
+@command.command()
+@_job_options("200", "112x112")
+@_wipe_options
+def wipes(**options: Any) -> None:
+    """16-frame segments with a wipe. The paper's set has 68750."""
+    _make_segments("wipes", **options)
+
+
+@command.command()
+@click.option("--preset", default="sbd-syn", type=click.Choice(["sbd-syn", "ucf101-sbd"]))
+@_job_options("the paper's 330509, or 53324", "112x112")
+@_wipe_options
+def segments(preset: str, **options: Any) -> None:
+    """A balanced set: none, gradual and sharp, and for ucf101-sbd also wipe."""
+    _make_segments(preset, **options)
+
+
+def _make_segments(
+    preset: str,
+    source: str | None,
+    count: int | None,
+    seed: int,
+    output: Path | None,
+    size: Any,
+    test_share: float | None,
+    margin: int,
+    plan_only: bool,
+    overwrite: bool,
+    workers: int | None,
+    workspace: Workspace,
+    **wipe_options: Any,
+) -> None:
+    from sbdkit.synth import Wipes, load_source, plan_segments, write_segments
+
+    folder, wipes = output or workspace.root / "synth" / preset, Wipes(**wipe_options)
+    with progress_bars() as progress:
+        footage = load_source(source, workspace=workspace, workers=workers, progress=progress)
+        plan = plan_segments(
+            footage, preset, count, seed=seed, size=size, test_share=test_share, margin=margin, wipes=wipes
+        )
+        write_segments(
+            plan, folder, plan_only=plan_only, overwrite=overwrite, workers=workers, progress=progress
+        )
+    test = int(plan.rows["test"].sum())
+    click.echo(
+        f"{'Planned' if plan_only else 'Wrote'} {len(plan):,} segments ({test:,} for testing) in {folder}"
+    )
+
+
+@command.command()
+@_job_options("10", "256x144")
+@click.option("--frames", default=1500, type=int, help="The length of each, at 25 frames a second.")
+@click.option("--effect", "effects", multiple=True, help="Use only this gradual effect; repeatable.")
+@click.option(
+    "--distractions", default=1.0, help="Times the usual rate of flashes, shake, captions and so on."
+)
+@_matte_options
+def videos(
+    source: str | None,
+    count: int | None,
+    output: Path | None,
+    size: Any,
+    frames: int,
+    effects: tuple[str, ...],
+    distractions: float,
+    mattes: Path | None,
+    hold_out: tuple[str, ...],
+    workspace: Workspace,
+    **options: Any,
+) -> None:
+    """Long edited videos with exact ground truth, as a dataset for `score --gt`."""
+    from sbdkit.synth import Editing, load_source, write_videos
+    from sbdkit.synth.edits import EFFECTS
+
+    folder = output or workspace.root / "synth" / "videos"
+    editing = Editing(frames, size, effects or tuple(EFFECTS), distractions, mattes, hold_out)
+    with progress_bars() as progress:
+        footage = load_source(source, workspace=workspace, workers=options["workers"], progress=progress)
+        dataset = write_videos(footage, folder, count or 10, editing, progress=progress, **options)
+    kinds = Counter(row.kind for video in dataset.videos for row in video.transitions)
+    summary = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common()) or "no transitions"
+    verb = "Planned" if options["plan_only"] else "Wrote"
+    click.echo(f"{verb} {len(dataset.videos):,} videos ({summary}) in {folder}")

@@ -1,0 +1,100 @@
+"""The output folder of a long job: whose it is, and whether the job will fit."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sbdkit.core.cores import usable_cores
+from sbdkit.core.dataset import Video
+from sbdkit.core.errors import InputError, UsageError
+from sbdkit.core.files import file_stamp, write_text
+from sbdkit.core.version import __version__
+from sbdkit.synth.footage import FootageCache
+from sbdkit.synth.mattes import Matte
+from sbdkit.video import Size
+
+PREVIEW = "preview.png"
+RATE = 25
+# Without rate control or B-frames, short clips encode a third sooner, at the same size and quality.
+QUICK_ENCODING = {"preset": "superfast", "qp": "20", "bf": "0"}
+_MARKER = ".sbdkit-synth"
+_NUMBER = "[0-9]" * 7
+_OUTPUTS = (
+    *(f"{split}/**/{_NUMBER}.mp4" for split in ("train", "test")),
+    f".labels/{_NUMBER}.json",
+    "sources/*.parquet",
+    "segments.parquet",
+    "videos.csv",
+    "transitions.csv",
+    PREVIEW,
+)
+_SIDES = range(16, 1921, 2)
+_MOST_DEFAULT_WORKERS = 6  # each holds torch, and together they should stay under 2 GB
+_BYTES_A_PIXEL = 0.12  # H.264 at our quality averages 0.08 on small frames of real footage
+_DISK_BLOCK = 4096
+
+
+def check_frame_size(size: Size) -> None:
+    if size.width not in _SIDES or size.height not in _SIDES:
+        raise UsageError(
+            f"frame sides must be even, from {_SIDES[0]} to {_SIDES[-1]}, not {size.width}x{size.height}"
+        )
+
+
+def default_workers() -> int:
+    return min(usable_cores(), _MOST_DEFAULT_WORKERS)
+
+
+def fingerprint(settings: Iterable[object], videos: Sequence[Video], mattes: Sequence[Matte]) -> str:
+    """A hash of all that decides a job's output."""
+    sources = [(video.id, video.path and file_stamp(video.path), video.frames) for video in videos]
+    digest = hashlib.sha256(ascii([__version__, *settings, sources]).encode())
+    for matte in mattes:
+        digest.update(ascii(matte.name).encode() + matte.draw(Size(8, 8)).tobytes())
+    return digest.hexdigest()
+
+
+def is_resumed(folder: Path, job: str, overwrite: bool) -> bool:
+    """Whether the folder holds this job's earlier work. One that holds anything else is refused."""
+    marker = folder / _MARKER
+    if marker.is_file():
+        if not overwrite and marker.read_bytes() != job.encode():
+            raise InputError(folder, "holds the output of other settings or footage; use -o or --overwrite")
+        return not overwrite
+    if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise InputError(folder, "holds files that `sbdkit synth` did not write; choose another folder")
+    return False
+
+
+def claim(folder: Path, job: str, resumed: bool) -> None:
+    """Make the folder this job's. Only files named as our own outputs are removed."""
+    for pattern in ("**/.partial-*", *(() if resumed else _OUTPUTS)):
+        for path in list(folder.glob(pattern)):
+            path.unlink()
+    write_text(folder / _MARKER, job)
+
+
+def is_written(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0  # a power failure can leave an empty file
+
+
+def video_bytes(size: Size, frames: int) -> int:
+    return int(size.width * size.height * frames * _BYTES_A_PIXEL) + _DISK_BLOCK
+
+
+def require_space(folder: Path, output_bytes: int, cache: FootageCache, footage_bytes: int) -> None:
+    """Refuse a job whose output, with the decoded footage that it adds to the cache, would fill a disk."""
+    needs: dict[int, tuple[Path, int]] = {}
+    growth = max(0, min(footage_bytes, cache.limit_bytes - cache.stored_bytes()))
+    for place, size in ((folder, output_bytes), (cache.folder, growth)):
+        disk = next(path for path in (place, *place.absolute().parents) if path.exists())
+        named, total = needs.get(disk.stat().st_dev, (place, 0))
+        needs[disk.stat().st_dev] = named, total + size
+        if total + size > (free := shutil.disk_usage(disk).free):
+            raise InputError(
+                named,
+                f"not enough disk space: {free / 1e9:.2f} GB is free, and the job needs about "
+                f"{output_bytes / 1e9:.2f} GB for its output and {growth / 1e9:.2f} GB for decoded footage "
+                "(SBDKIT_CACHE_GB limits that)",
+            )

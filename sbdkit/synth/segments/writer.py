@@ -1,0 +1,117 @@
+"""Writing planned segments as MP4 files: resumably, and on every core."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.parallel import map_items
+from sbdkit.synth import job
+from sbdkit.synth.footage import FootageCache
+from sbdkit.synth.mattes.folder import load_mattes
+from sbdkit.synth.plan import Rows
+from sbdkit.synth.segments.preview import write_preview
+from sbdkit.synth.segments.rows import SEGMENT_FRAMES, Segments, frame_rows, segment_file
+from sbdkit.synth.segments.supply import Supply
+from sbdkit.video import write_video
+
+if TYPE_CHECKING:
+    from sbdkit.synth.renderer import Renderer
+
+_SEGMENTS_A_TASK = 50
+_SEGMENTS_WORTH_A_WORKER = 250  # they take about as long as importing torch
+_MANIFEST_BYTES_A_ROW = 50
+
+
+def write_segments(
+    segments: Segments,
+    folder: str | os.PathLike[str],
+    *,
+    plan_only: bool = False,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: Progress = no_progress,
+) -> Segments:
+    """Write the manifest, an MP4 file for each row and a preview sheet, keeping what an earlier call wrote.
+
+    Rows that need an unreadable video get other sources, with a warning. The result has them as written.
+    """
+    from sbdkit.synth.segments.manifest import (
+        MANIFEST,
+        load_segments,
+        write_manifest,
+    )  # workers need no pyarrow
+
+    folder = Path(folder)
+    job.check_frame_size(segments.size)
+    settings = [sha256(segments.rows.data).hexdigest(), segments.size, segments.seed]
+    fingerprint = job.fingerprint(settings, segments.videos, segments.mattes())
+    resumed = job.is_resumed(folder, fingerprint, overwrite)
+    has_manifest = resumed and (folder / MANIFEST).exists()
+    segments = replace(segments, rows=load_segments(folder).rows if has_manifest else segments.rows.copy())
+    pending = np.zeros(0, int) if plan_only else _unwritten(segments.rows, folder if resumed else None)
+
+    workers = job.default_workers() if workers is None else workers
+    supply = Supply(segments, workers, progress)
+    rounds = list(supply.rounds(pending))
+    output_bytes = len(pending) * job.video_bytes(segments.size, SEGMENT_FRAMES)
+    output_bytes += len(segments) * _MANIFEST_BYTES_A_ROW
+    job.require_space(folder, output_bytes, supply.cache, sum(map(supply.bytes_needed, rounds)))
+    if plan_only and not has_manifest:
+        supply.probe()
+    job.claim(folder, fingerprint, resumed)
+    if not has_manifest:
+        write_manifest(segments, folder)
+
+    encoder, done = _Encoder(supply.cache, segments.matte_folder, folder), len(segments) - len(pending)
+    for numbers in rounds:
+        if supply.fetch(numbers):
+            write_manifest(segments, folder)
+        worthwhile = min(workers, -(-len(numbers) // _SEGMENTS_WORTH_A_WORKER))
+        progress("Writing segments", done, len(segments))
+        for outcome in map_items(encoder, _tasks(segments.rows, numbers), workers=worthwhile):
+            done += outcome.result()
+            progress("Writing segments", done, len(segments))
+    if not plan_only:
+        write_preview(segments, folder)
+    return segments
+
+
+def _unwritten(rows: Rows, folder: Path | None) -> NDArray[np.intp]:
+    if folder is None:
+        return np.arange(len(rows))
+    kinds = enumerate(zip(rows["test"].tolist(), rows["label"].tolist(), strict=True))
+    return np.flatnonzero([not job.is_written(folder / segment_file(index, *kind)) for index, kind in kinds])
+
+
+def _tasks(rows: Rows, numbers: NDArray[np.intp]) -> Iterator[tuple[list[int], Rows]]:
+    for start in range(0, len(numbers), _SEGMENTS_A_TASK):
+        part = numbers[start : start + _SEGMENTS_A_TASK]
+        yield part.tolist(), rows[part]
+
+
+@dataclass
+class _Encoder:
+    footage: FootageCache
+    matte_folder: Path | None
+    folder: Path
+
+    @cached_property
+    def _renderer(self) -> "Renderer":
+        from sbdkit.synth.renderer import Renderer  # only workers pay for importing torch
+
+        return Renderer(self.footage, self.footage.size, load_mattes(self.matte_folder))
+
+    def __call__(self, task: tuple[list[int], Rows]) -> int:
+        numbers, rows = task
+        for number, row, frames in zip(numbers, rows, frame_rows(rows).reshape(len(rows), -1), strict=True):
+            path = self.folder / segment_file(number, row["test"], row["label"])
+            write_video(path, self._renderer.render(frames).numpy(), job.RATE, options=job.QUICK_ENCODING)
+        return len(rows)

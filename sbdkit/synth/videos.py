@@ -1,0 +1,209 @@
+"""Long edited videos with exact ground truth, written as a dataset in the two-CSV form."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbdkit.core.dataset import Dataset, Video
+from sbdkit.core.errors import InputError, SbdkitError, UsageError
+from sbdkit.core.files import write_text
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.transitions import Kind, Transition
+from sbdkit.datasets import write_two_csv
+from sbdkit.parallel import map_items
+from sbdkit.synth import job
+from sbdkit.synth.edits import EFFECTS, Edit, Editor, Style
+from sbdkit.synth.footage import FootageCache
+from sbdkit.synth.mattes.folder import load_mattes
+from sbdkit.synth.plan import NO_CLIP, Rows
+from sbdkit.synth.sheets import contact_sheet, strip_size, write_image
+from sbdkit.synth.sources import warn_unreadable
+from sbdkit.synth.splits import DEFAULT_MARGIN, check_seed, split_mattes, split_takes
+from sbdkit.synth.takes import Take
+from sbdkit.video import Size, frames_at, write_video
+
+VIDEO_SIZE = Size(256, 144)
+MOST_VIDEOS = 100_000
+MOST_FRAMES = 200_000
+_SHORTEST_TAKE = 16
+_FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
+_FEWEST_TAKES = 12
+_PIXELS_AT_ONCE = 1_000_000
+_PREVIEW_STRIPS, _STRIP_FRAMES = 40, 8
+
+
+@dataclass(frozen=True, slots=True)
+class Editing:
+    """What the videos are like."""
+
+    frames: int = 1500
+    size: Size = VIDEO_SIZE
+    effects: Sequence[str] = tuple(EFFECTS)
+    distractions: float = 1.0  # times the usual rate of flashes, captions, shake and the like
+    mattes: Path | None = None  # a folder of luma wipes, in place of the built-in 196
+    hold_out: Sequence[str] = ()  # matte families for the test videos alone
+
+    def __post_init__(self) -> None:
+        job.check_frame_size(self.size)
+        if not 2 <= self.frames <= MOST_FRAMES:
+            raise UsageError(f"a video must have from 2 to {MOST_FRAMES:,} frames, not {self.frames:,}")
+        if not 0 <= self.distractions <= 10:
+            raise UsageError(f"the rate of distractions must be from 0 to 10, not {self.distractions}")
+        if unknown := sorted(set(self.effects) - set(EFFECTS)):
+            raise UsageError(f"no effect '{unknown[0]}': choose from {', '.join(EFFECTS)}")
+
+
+def write_videos(
+    source: Dataset,
+    folder: str | os.PathLike[str],
+    count: int = 10,
+    editing: Editing | None = None,
+    *,
+    seed: int = 0,
+    test_share: float | None = None,
+    margin: int = DEFAULT_MARGIN,
+    plan_only: bool = False,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: Progress = no_progress,
+) -> Dataset:
+    """Edit `count` videos from what `load_source` gives, keeping those that an earlier call wrote."""
+    folder, editing = Path(folder), editing or Editing()
+    check_seed(seed)
+    if not 1 <= count <= MOST_VIDEOS:
+        raise UsageError(f"the number of videos must be from 1 to {MOST_VIDEOS:,}, not {count:,}")
+    mattes = load_mattes(editing.mattes)
+    styles = [
+        Style(effects=tuple(editing.effects), mattes=allowed.tolist(), distractions=editing.distractions)
+        for allowed in split_mattes(mattes, editing.hold_out)
+    ]
+    source = replace(source, videos=tuple(video for video in source.videos if video.path))
+    train, test, test_share = split_takes(source, margin, _SHORTEST_TAKE, test_share)
+    orders = [_Order(number, number >= count - round(count * test_share)) for number in range(count)]
+    settings = [seed, count, test_share, editing.frames, editing.size, styles, train, test]
+    fingerprint = job.fingerprint(settings, source.videos, mattes)
+    resumed = job.is_resumed(folder, fingerprint, overwrite)
+
+    footage = FootageCache([video.path for video in source.videos if video.path], Size(*editing.size))
+    unwritten = (
+        0 if plan_only else sum(not (resumed and job.is_written(order.path(folder))) for order in orders)
+    )
+    frames = min(2 * unwritten * editing.frames, sum(take.frames for take in train + test))
+    output_bytes = unwritten * job.video_bytes(editing.size, editing.frames)
+    job.require_space(folder, output_bytes, footage, frames * footage.frame_bytes)
+    job.claim(folder, fingerprint, resumed)
+
+    studio = _Studio(footage, (train, test), styles, editing, seed, folder, plan_only)
+    videos = {}
+    progress("Editing videos", 0, count)
+    for outcome in map_items(studio, orders, workers=job.default_workers() if workers is None else workers):
+        videos[outcome.index] = outcome.result()
+        progress("Editing videos", len(videos), count)
+    dataset = Dataset(folder.resolve().name, tuple(videos[number] for number in range(count)))
+    write_two_csv(dataset, folder)
+    if not plan_only:
+        _write_preview(dataset, folder, editing.size)
+    return dataset
+
+
+class _Order(NamedTuple):
+    number: int
+    test: bool
+
+    @property
+    def split(self) -> str:
+        return "test" if self.test else "train"
+
+    def path(self, folder: Path) -> Path:
+        return folder / self.split / f"{self.number:07d}.mp4"
+
+
+@dataclass(frozen=True, slots=True)
+class _Studio:
+    """Makes one video from its number alone, so that it does not matter which worker does."""
+
+    footage: FootageCache
+    takes: Sequence[Sequence[Take]]  # for training, and for testing
+    styles: Sequence[Style]
+    editing: Editing
+    seed: int
+    folder: Path
+    plan_only: bool
+
+    def __call__(self, order: _Order) -> Video:
+        path, labels = order.path(self.folder), self.folder / ".labels" / f"{order.number:07d}.json"
+        if not (job.is_written(path) and job.is_written(labels)):
+            edit = self._plan(order)
+            write_text(labels, json.dumps([(row.kind, int(row[1]), int(row[2])) for row in edit.transitions]))
+            if not self.plan_only:
+                write_video(path, self._render(edit.rows), job.RATE)
+        rows = tuple(Transition(Kind(kind), *span) for kind, *span in json.loads(labels.read_bytes()))
+        video = Video(
+            f"{order.split}/{path.stem}", rows, path if path.exists() else None, self.editing.frames
+        )
+        width, height = self.editing.size
+        return replace(
+            video,
+            rate=Fraction(job.RATE),
+            width=width,
+            height=height,
+            split=order.split,
+            labelled_by="sbdkit synth",
+        )
+
+    def _plan(self, order: _Order) -> Edit:
+        takes = self.takes[order.test]
+        while len(takes) >= 2:
+            rng = np.random.default_rng([self.seed, order.number])
+            chosen = rng.permutation(len(takes))[: max(_FEWEST_TAKES, self.editing.frames // _FRAMES_A_TAKE)]
+            try:
+                editor = Editor([takes[index] for index in chosen], self.footage, self.styles[order.test])
+                edit = editor.plan(self.editing.frames, rng)
+                self._prefetch(edit.rows)
+                return edit
+            except InputError as error:
+                warn_unreadable(error)
+                rest = [take for take in takes if os.fspath(self.footage.paths[take.clip]) != error.path]
+                if len(rest) == len(takes):
+                    raise
+                takes = rest
+        raise SbdkitError("too little footage is left without the videos that cannot be read")
+
+    def _prefetch(self, rows: Rows) -> None:
+        sides = [rows["old"], rows["new"]]
+        pictures = [side["picture"] for side in sides] + [
+            layer["overlay"]["fill"] for layer in (*sides, rows)
+        ]
+        clips, frames = (np.concatenate([each[name] for each in pictures]) for name in ("clip", "frame"))
+        for clip in np.setdiff1d(clips, [NO_CLIP]).tolist():
+            self.footage.prefetch(clip, frames[clips == clip])
+
+    def _render(self, rows: Rows) -> Iterator[NDArray[np.uint8]]:
+        from sbdkit.synth.renderer import Renderer  # only workers pay for importing torch
+
+        size = self.footage.size
+        renderer = Renderer(self.footage, size, load_mattes(self.editing.mattes))
+        step = max(1, _PIXELS_AT_ONCE // (size.width * size.height))
+        for start in range(0, len(rows), step):
+            yield from renderer.render(rows[start : start + step]).numpy()
+
+
+def _write_preview(dataset: Dataset, folder: Path, size: Size) -> None:
+    """The first transitions of the first videos, from just before each to just after it."""
+    videos = dataset.videos[:10]
+    strips, captions = [], []
+    for video in videos:
+        if video.path and video.frames and (rows := video.transitions[: _PREVIEW_STRIPS // len(videos)]):
+            spans = [np.linspace(row.pre_frame - 1, row.post_frame + 1, _STRIP_FRAMES) for row in rows]
+            frames = frames_at(video.path, np.rint(spans).clip(0, video.frames - 1).ravel(), strip_size(size))
+            strips += [np.hstack(list(strip)) for strip in np.split(frames, len(rows))]
+            captions += [f"{video.id}: {row.kind}, between frames {row[1]} and {row[2]}" for row in rows]
+    if strips:
+        write_image(folder / job.PREVIEW, contact_sheet(strips, captions, columns=2))
