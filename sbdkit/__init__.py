@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from sbdkit.core.errors import UsageError as UsageError
     from sbdkit.core.transitions import Kind as Kind
     from sbdkit.core.transitions import Transition as Transition
+    from sbdkit.datasets import ingest as ingest
+    from sbdkit.datasets import load_dataset as load_dataset
+    from sbdkit.datasets import load_run as load_run
     from sbdkit.detection import Detection as Detection
     from sbdkit.detection import detect as detect
     from sbdkit.detection import iter_transitions as iter_transitions
-    from sbdkit.datasets import load_dataset as load_dataset
-    from sbdkit.datasets import load_run as load_run
     from sbdkit.detectors import load_detector as load_detector
     from sbdkit.scoring import Score as Score
     from sbdkit.scoring import score as score
@@ -33,7 +34,7 @@ _PUBLIC = {
     "sbdkit.core.errors": ("InputError", "SbdkitError", "SbdkitWarning", "UsageError"),
     "sbdkit.core.transitions": ("Kind", "Transition"),
     "sbdkit.detection": ("Detection", "detect", "iter_transitions"),
-    "sbdkit.datasets": ("load_dataset", "load_run"),
+    "sbdkit.datasets": ("ingest", "load_dataset", "load_run"),
     "sbdkit.detectors": ("load_detector",),
     "sbdkit.scoring": ("Score", "score", "score_runs"),
 }

@@ -87,10 +87,9 @@ class Coverage:
         return self.found == self.total and not self.others
 
     def __str__(self) -> str:
+        total = f"{self.total:,}" if self.total else "an unknown number of"
         names = ", ".join(part.name for part in self.parts if part.name)
-        text = f"{self.found} of {self.total or 'an unknown number of'} videos" + (
-            f" ({names})" if names else ""
-        )
+        text = f"{self.found:,} of {total} videos" + (f" ({names})" if names else "")
         return text + (f", and {self.others} not on the card" if self.others else "")
 
 

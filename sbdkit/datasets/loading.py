@@ -13,7 +13,7 @@ from sbdkit.datasets import flags, formats, video_files
 from sbdkit.datasets.readers import parquet, transitions_csv, two_csv
 from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import shown
-from sbdkit.datasets.validation import report_problems, validated
+from sbdkit.datasets.validation import flag_past_end, report_problems, validated
 
 PathLike = str | os.PathLike[str]
 
@@ -26,19 +26,20 @@ def load_dataset(
     workspace: WorkspaceLike = None,
     strict: bool = False,
 ) -> Dataset:
-    """A dataset ingested in the workspace, or annotations in any known format, or a plain folder of videos.
+    """A dataset of the workspace, or annotations in any known format, or a plain folder of videos.
 
     `videos` is a folder in which to find the video files. Rows that cannot be right are flagged and
     named in warnings; with `strict` they are an error.
     """
-    path = Path(name_or_path) if format else _located(os.fspath(name_or_path), Workspace.find(workspace))
+    path = Path(name_or_path) if format else locate(os.fspath(name_or_path), Workspace.find(workspace))
     dataset = read_annotations(path, format=format)
     if strict or not (path / parquet.VIDEOS).exists():  # a manifest's rows were named when it was made
         report_problems(dataset, strict=strict)
     return video_files.attached(dataset, Path(videos)) if videos else dataset
 
 
-def _located(name: str, workspace: Workspace) -> Path:
+def locate(name: str, workspace: Workspace) -> Path:
+    """A bare name means the workspace's manifest first, and a file or folder of that name second."""
     path = Path(name)
     if path.name != name:
         return path
@@ -74,6 +75,7 @@ def read_annotations(path: Path, *, format: str | None = None, expected: str | N
     if chosen is parquet.FORMAT and files[0].name in (parquet.VIDEOS, parquet.TRANSITIONS):
         return dataset
     dataset = validated(dataset, wide_cuts=chosen.window_level)
+    dataset = replace(dataset, videos=tuple(map(flag_past_end, dataset.videos)))
     if path.is_dir() and not any(video.path for video in dataset.videos):
         return video_files.attached(dataset, path, required=False)
     return dataset
@@ -86,7 +88,7 @@ def _detections_only(run: Run, video: Video) -> Video:
 def load_run(path: PathLike, *, format: str | None = None, threshold: float | None = None) -> Run:
     """A detector's output, ours or a peer's, from a file or a folder of them. The stem names the run.
 
-    `threshold` replaces the run's own. Without one, per-frame scores are cut at 0.5 and listed rows all count.
+    `threshold` replaces the run's own. Failing both, per-frame scores are cut at 0.5 and all rows count.
     """
     path = Path(path)
     if threshold is not None and not math.isfinite(threshold):

@@ -1,14 +1,17 @@
 """Judging rows after they are read. Nothing is dropped: a row that cannot be right is flagged."""
 
 from dataclasses import replace
+from itertools import pairwise
 from operator import itemgetter
 from typing import TypeVar
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, warn
 from sbdkit.core.transitions import GRADUAL_KINDS, Kind, Origin, Transition
+from sbdkit.core.wording import a_few, counted
 
 MOST_WARNINGS = 100  # for each kind of problem
+PAST_END = "lies past the end of the video"
 
 AnyDataset = TypeVar("AnyDataset", bound=Dataset)
 
@@ -48,8 +51,16 @@ def flag_past_end(video: Video) -> Video:
     if not (frames := video.frames):
         return video
     rows = tuple(
-        flagged(row, "lies past the end of the video")
-        if row.post_frame >= frames and row.kind is not Kind.IGNORE
+        flagged(row, PAST_END) if row.post_frame >= frames and row.kind is not Kind.IGNORE else row
+        for row in video.rows
+    )
+    return replace(video, rows=rows)
+
+
+def without_past_end_flags(video: Video) -> Video:
+    rows = tuple(
+        row._replace(origin=row.origin._replace(problem=None))
+        if row.origin and row.problem == PAST_END
         else row
         for row in video.rows
     )
@@ -84,3 +95,15 @@ def report_problems(dataset: Dataset, *, strict: bool) -> None:
             warn(
                 f"{rest} more rows are flagged likewise; once ingested, `sbdkit datasets NAME` lists them all"
             )
+
+
+def report_overlaps(dataset: Dataset) -> None:
+    """Either of two overlapping rows may be the right one, so both stay sound."""
+    overlaps = [
+        f"{video.id} ({old.pre_frame}, {old.post_frame}) and ({new.pre_frame}, {new.post_frame})"
+        for video in dataset.videos
+        for old, new in pairwise(video.transitions)
+        if new.pre_frame < old.post_frame
+    ]
+    if overlaps:
+        warn(f"transitions overlap in {counted(len(overlaps), 'place')}, and are kept: {a_few(overlaps, 3)}")

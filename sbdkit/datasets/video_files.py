@@ -1,12 +1,13 @@
 """Joining annotations to the video files that they describe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, warn
 from sbdkit.core.ids import match_ids, video_ids
+from sbdkit.core.wording import a_few
 from sbdkit.datasets.readers import ucf101
 
 
@@ -45,7 +46,3 @@ def attached(
     if spare := sorted(files.keys() - found.values()):
         warn(f"{folder}: the annotations do not name {len(spare)} of its videos: {a_few(spare)}")
     return replace(dataset, videos=tuple(videos))
-
-
-def a_few(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -36,7 +36,7 @@ def read(path: Path) -> Dataset:
     if unsure := {video.id for video in videos if not video.frames and video.rows}:
         warn(
             f"{path.name}: {len(unsure)} videos have no stated length, so a last row that only "
-            f"{END_MARK} counts as a cut unless the videos are given"
+            f"{END_MARK} counts as a cut unless `ingest` is given --videos"
         )
     return Dataset(plain_name(path).stem, videos)
 

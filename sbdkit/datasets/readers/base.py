@@ -54,7 +54,7 @@ def between_shots(shots: list[Pair], path: Path) -> tuple[Transition, ...]:
                 f"{path.name}, line {line}: the shot {first} to {last} ends before it starts; "
                 "the transitions on either side are kept"
             )
-    # Shots listed out of order are sorted. One mistyped number must not move its shot, so both ends must agree.
+    # Shots listed out of order are sorted, unless any is faulty: a mistyped number must not move its shot.
     by_start = sorted(shots)
     if all(old.first <= old.second < new.first for old, new in pairwise(by_start)):
         shots = by_start

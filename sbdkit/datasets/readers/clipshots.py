@@ -10,13 +10,13 @@ from sbdkit.datasets.readers.base import Format, as_transitions
 from sbdkit.datasets.readers.json_pairs import JsonByVideo
 from sbdkit.datasets.text import plain_name, shown, whole_number
 
-SPLITS = ("train", "test", "only_gradual")
+_SPLIT = re.compile(r"(?<![a-z])(train|test|only_gradual)(?![a-z])")
 _PREDICTED_KINDS = {"cut": Kind.SHARP, "gradual": Kind.GRADUAL}
 
 
 def read_labels(path: Path) -> Dataset:
     name, file, videos = plain_name(path).stem, JsonByVideo(path), []
-    split = name.lower() if name.lower() in SPLITS else None
+    split = named[0] if (named := _SPLIT.search(name.lower())) else None
     for video, entry in file.entries():
         rows = as_transitions(file.pairs(video, file.field(video, entry, "transitions")), path)
         frames = whole_number(entry.get("frame_num") or 0, f"frame_num of {shown(video)}", path, None)

@@ -7,12 +7,14 @@ from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, warn
 from sbdkit.core.ids import without_video_suffix
 from sbdkit.core.transitions import Kind
+from sbdkit.datasets.csv_table import find_header, read_table
 from sbdkit.datasets.readers.base import Format, Pair, as_transitions, between_shots
 from sbdkit.datasets.text import plain_name, read_text, shown, whole_number
 
 LINES_ABOVE_ROWS = 10
 _CELL = re.compile(r'[^\s,;|"]+')
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.e+]*")
+_HEADERS = (("first_frame", "last_frame"), ("startframe", "endframe"))  # ours, and V3C's
 _MASTER_SUFFIXES = (".msb", ".ssb", ".sb")
 _MASTER_NAMES = re.compile(r"(?i)master[ _-]?shot|(?<![a-z])(msbs?|iacc|v3c)(?![a-z])")
 _SUFFIXES = (".txt", ".csv", ".tsv", *_MASTER_SUFFIXES)
@@ -29,8 +31,19 @@ def _first_row(lines: list[str]) -> int | None:
     return next(rows, None)
 
 
+def _named_columns(text: str) -> tuple[str, str] | None:
+    """A header may pick the two frames out of a wider table."""
+    return next((columns for columns in _HEADERS if find_header(text, columns)), None)
+
+
 def _pairs(path: Path, widths: tuple[int, ...] = (2,)) -> list[Pair]:
-    lines = read_text(path).split("\n")
+    text = read_text(path)
+    if columns := _named_columns(text):
+        return [
+            Pair._make([*(whole_number(fields.get(name), name, path, line) for name in columns), line])
+            for line, fields in read_table(path, columns)
+        ]
+    lines = text.split("\n")
     if (first := _first_row(lines)) is None:
         raise InputError(path, "no row of two frame numbers")
     pairs = []
@@ -69,7 +82,7 @@ def read_transitions(path: Path) -> Dataset:
 
 
 def _is_list(_: Path, start: str) -> bool:
-    return _first_row(start.split("\n")) is not None
+    return _first_row(start.split("\n")) is not None or _named_columns(start) is not None
 
 
 def _is_master_list(path: Path, start: str) -> bool:

@@ -1,0 +1,85 @@
+"""From annotations to a manifest in the workspace."""
+
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from sbdkit.core.dataset import Dataset
+from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.wording import a_few
+from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.datasets import cards, comparison, video_files
+from sbdkit.datasets.downloads import download
+from sbdkit.datasets.loading import PathLike, read_annotations
+from sbdkit.datasets.readers import parquet
+from sbdkit.datasets.validation import report_overlaps, report_problems
+
+_NAME = re.compile(r"\w[\w .+-]{0,99}(?<![ .])")
+
+
+def ingest(
+    name: str,
+    path: PathLike | None = None,
+    *,
+    format: str | None = None,
+    videos: PathLike | None = None,
+    strict: bool = False,
+    workspace: WorkspaceLike = None,
+    progress: Progress = no_progress,
+) -> Dataset:
+    """Read annotations, check them against their card and the `videos`, and write `manifests/NAME/`.
+
+    Without a path, the videos are added to the manifest that is there, or the card's files are downloaded.
+    With `strict`, a row that cannot be right or a missing video file is an error, and nothing is written.
+    """
+    if not _NAME.fullmatch(name) or name.lower() == cards.FOLDER:
+        raise UsageError(
+            f"'{name}' cannot name a dataset: the name comes first and the path second, as in "
+            f"`sbdkit ingest NAME PATH`, and is a word other than '{cards.FOLDER}'"
+        )
+    folder = Workspace.find(workspace).manifests / name
+    existed = (folder / parquet.VIDEOS).exists()
+    card = cards.load_card(name, workspace)
+    if path is not None:
+        dataset = read_annotations(Path(path), format=format, expected=card and card.format)
+    elif existed and videos:
+        dataset = read_annotations(folder)
+    else:
+        dataset = _downloaded(name, card, format, progress)
+    dataset = replace(dataset, name=name)
+    card = card or cards.card_for(dataset, workspace)
+    if videos:
+        file_names = (
+            {each.id: each.file for part in card.parts for each in part.videos if each.file} if card else {}
+        )
+        dataset = video_files.attached(dataset, Path(videos), other_names=file_names)
+    _report_missing_files(dataset, strict)
+    if videos:
+        dataset = comparison.measured(dataset, progress)
+    report_problems(dataset, strict=strict)
+    report_overlaps(dataset)
+    for difference in comparison.differences(dataset, card) if card else ():
+        warn(difference)
+    parquet.write_dataset(dataset, folder)
+    if existed and not (videos and path is None):
+        warn(f"the earlier manifest in {folder} is replaced")
+    return dataset
+
+
+def _downloaded(name: str, card: cards.Card | None, format: str | None, progress: Progress) -> Dataset:
+    if not card or not card.downloads:
+        source = f" {card.where}" if card else ""
+        raise UsageError(f"no download is known for {name}: run `sbdkit ingest {name} PATH`.{source}")
+    with tempfile.TemporaryDirectory(prefix="sbdkit-") as scratch:
+        download(card, Path(scratch), progress)
+        return read_annotations(Path(scratch), format=format or card.format)
+
+
+def _report_missing_files(dataset: Dataset, strict: bool) -> None:
+    missing = [str(video.path) for video in dataset.videos if video.path and not video.path.exists()]
+    if missing and strict:
+        raise InputError(missing[0], "no such file")
+    if missing:
+        warn(f"{len(missing)} of {len(dataset.videos)} video files are missing: {a_few(missing)}")
