@@ -20,6 +20,17 @@ workspace_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object per line.")
 device_option = click.option("--device", default="cpu", help="Where networks run: cpu, cuda or cuda:N.")
+workers_option = click.option(
+    "-j", "--workers", type=click.IntRange(1), help="Worker processes.  [default: one a core]"
+)
+ray_option = click.option(
+    "--ray",
+    is_flag=False,
+    flag_value="",
+    callback=lambda _, __, address: address is not None and (address or True),
+    metavar="[ADDRESS]",
+    help="Run on Ray Data: at ADDRESS or $RAY_ADDRESS, or else on a private cluster on this machine.",
+)
 
 
 def echo_json(fields: Mapping[str, Any]) -> None:

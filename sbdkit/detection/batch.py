@@ -2,25 +2,26 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sbdkit.core.cores import usable_cores
 from sbdkit.core.dataset import Run
-from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.errors import InputError, SbdkitError, SbdkitWarning, UsageError, warn
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.shots import ShotRules
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.detection.batch_inputs import VideoFile, VideosLike, list_videos
+from sbdkit.detection.batch_inputs import VideoFile, VideosLike, list_videos, opened
 from sbdkit.detection.batch_journal import Journal, journal_beside, remove_journal
 from sbdkit.detection.result import Detection
 from sbdkit.detection.single import DetectorLike, detect
 from sbdkit.detectors import DEFAULT_DETECTOR, Detector, load_detector
-from sbdkit.parallel import map_items
+from sbdkit.parallel import is_on_ray, map_items
 
 __all__ = ["STALL_SECONDS", "Batch", "Failure", "detect_videos", "journal_beside", "remove_journal"]
 
@@ -70,6 +71,8 @@ def detect_videos(
     Finished videos are kept in the folder `journal`, and a later call takes them from there if they and the
     settings are unchanged. See `journal_beside` and `remove_journal`.
     """
+    if is_on_ray() and device != "cpu":
+        raise UsageError(f"on Ray the detectors run on CPUs, not on '{device}'")
     listed = list_videos(videos)
     task = _Task(detector, device, Workspace.find(workspace), options | {"threshold": threshold})
     loaded = task.loaded
@@ -89,6 +92,8 @@ def detect_videos(
             if isinstance(result, Failure):
                 failures[result.video] = result
             else:
+                for message in result.warnings:
+                    warn(message)
                 found[result.video] = result.to_video()
                 if keep_frame_scores:
                     frame_scores[result.video] = result.frame_scores
@@ -127,10 +132,12 @@ class _Task:
 
     def __call__(self, job: tuple[VideoFile, int]) -> Detection:
         video, threads = job
-        if video.location is None:
-            raise InputError(video.id, "the dataset has no file for this video")
         options = self.options | {"threads": self.options.get("threads") or threads}
-        return detect(video.location, self.loaded, video_id=video.id, **options)
+        # The parent warns from the result, as it does for one from the journal.
+        with opened(video) as source, warnings.catch_warnings(action="ignore", category=SbdkitWarning):
+            found = detect(source, self.loaded, video_id=video.id, **options)
+        renamed = tuple(text.replace(str(source), str(video.location), 1) for text in found.warnings)
+        return replace(found, path=video.location, warnings=renamed)
 
 
 def _results(
@@ -139,12 +146,10 @@ def _results(
     pending = []
     for video in videos:
         if journal and (finished := journal.load(video)):
-            for message in finished.warnings:
-                warn(message)
             yield finished
         else:
             pending.append(video)
-    jobs = _schedule(pending, workers)
+    jobs = _schedule(pending, 1 if is_on_ray() else workers)
     with closing(map_items(task, jobs, workers=workers, stall_seconds=stall_seconds)) as outcomes:
         for outcome in outcomes:
             video, _ = jobs[outcome.index]

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -11,11 +12,10 @@ from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import file_stamp
 from sbdkit.core.ids import ids_of_names, video_ids
-from sbdkit.video.paths import find_videos, is_url
+from sbdkit.parallel.storage import downloaded, is_storage_uri, list_files
+from sbdkit.video.paths import VIDEO_SUFFIXES, find_videos, is_url
 
 Named = str | os.PathLike[str]
-VideosLike = Dataset | Named | Iterable[Video | Named]
-"""A dataset, or any number of its videos, files, folders and URLs."""
 
 
 class VideoFile(NamedTuple):
@@ -25,16 +25,37 @@ class VideoFile(NamedTuple):
     stamp: str = ""  # changes when the file does
 
 
+VideosLike = Dataset | Named | Iterable[Video | VideoFile | Named]
+"""A dataset, or any number of its videos, files, folders, URLs and storage URIs such as `s3://bucket/tree`."""
+
+
 def list_videos(videos: VideosLike) -> list[VideoFile]:
     """Ids are relative to the folder given; if any would clash, to the folder that holds all the inputs."""
     if isinstance(videos, Dataset):
         videos = videos.videos
     given = [videos] if isinstance(videos, str | os.PathLike) else list(videos)
-    names = [each for each in given if not isinstance(each, Video)]
-    found = [_local(each.id, each.path) for each in given if isinstance(each, Video)]
+    names = [each for each in given if not isinstance(each, Video | VideoFile)]
+    found = [each for each in given if isinstance(each, VideoFile)]
+    found += [_local(each.id, each.path) for each in given if isinstance(each, Video)]
     found += _local_videos([Path(name) for name in names if not is_url(name)])
-    found += [_url(str(name)) for name in dict.fromkeys(names) if is_url(name)]
+    for url in dict.fromkeys(str(name) for name in names if is_url(name)):
+        found += _stored_videos(url) if is_storage_uri(url) else [_url(url)]
     return list(_numbered_where_equal(found))
+
+
+@contextmanager
+def opened(video: VideoFile) -> Iterator[Path | str]:
+    """What to give the decoder. Errors name the video's own place, not that of a scratch copy."""
+    if video.location is None:
+        raise InputError(video.id, "the dataset has no file for this video")
+    if not is_storage_uri(video.location):
+        yield video.location
+        return
+    with downloaded(str(video.location)) as copy:
+        try:
+            yield copy
+        except InputError as error:
+            raise InputError(video.location, error.cause) from error
 
 
 def _local_videos(given: list[Path]) -> list[VideoFile]:
@@ -61,6 +82,17 @@ def _local(video_id: str, path: Path | None) -> VideoFile:
         )
     except OSError:
         return VideoFile(video_id, path)  # its worker will report why it cannot be read
+
+
+def _stored_videos(uri: str) -> list[VideoFile]:
+    files, is_folder = list_files(uri)
+    if is_folder:
+        visible = (file for file in files if not any(part.startswith(".") for part in file.name.parts))
+        files = [file for file in visible if file.name.suffix.lower() in VIDEO_SUFFIXES]
+    if not files:
+        raise InputError(uri, "no videos in this folder")
+    ids = ids_of_names([str(file.name) for file in files])
+    return [VideoFile(name, file.uri, file.size, file.stamp) for name, file in zip(ids, files, strict=True)]
 
 
 def _url(url: str) -> VideoFile:

@@ -3,5 +3,6 @@
 from sbdkit.core.heartbeat import heartbeat
 from sbdkit.parallel.outcome import Outcome, WorkerError
 from sbdkit.parallel.pool import map_items
+from sbdkit.parallel.ray_cluster import is_on_ray, on_ray
 
-__all__ = ["Outcome", "WorkerError", "heartbeat", "map_items"]
+__all__ = ["Outcome", "WorkerError", "heartbeat", "is_on_ray", "map_items", "on_ray"]

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import UsageError, warn
 from sbdkit.parallel.outcome import Outcome, Result
+from sbdkit.parallel.ray_cluster import is_on_ray
+from sbdkit.parallel.ray_pool import map_on_ray
 from sbdkit.parallel.worker import Worker
 
 Item = TypeVar("Item")
@@ -28,10 +30,11 @@ def map_items(
     """Call `function` on each item in other processes, and yield the outcomes as they finish.
 
     An item that raises, crashes or hangs costs only its own outcome. With `stall_seconds`, an item hangs when
-    it goes that long without finishing, decoding a frame or calling `heartbeat`.
-    A crashed item is tried once more, so the
-    function must be safe to repeat. Each worker gets its own copy of the function, once: a callable object
-    may keep a model between items. Its `SbdkitWarning`s are issued again here.
+    it goes that long without finishing, decoding a frame or calling `heartbeat`. A crashed item is tried once
+    more, so the function must be safe to repeat. Each worker gets its own copy of the function, once: a
+    callable object may keep a model between items. Its `SbdkitWarning`s are issued again here.
+
+    Within `on_ray`, the workers run on that cluster.
     """
     if workers is not None and workers < 1:
         raise UsageError(f"the number of workers must be at least 1, not {workers}")
@@ -40,7 +43,11 @@ def map_items(
     listed = list(items)
     if not listed:
         return
-    with closing(_map_locally(_pickled(function), listed, workers, stall_seconds)) as outcomes:
+    if is_on_ray():
+        outcomes = map_on_ray(_pickled(function), list(map(_pickled, listed)), workers, stall_seconds)
+    else:
+        outcomes = _map_locally(_pickled(function), listed, workers, stall_seconds)
+    with closing(outcomes):
         for outcome in outcomes:
             for message in outcome.warnings:
                 warn(message)

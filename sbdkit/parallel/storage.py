@@ -1,0 +1,125 @@
+"""Files that every machine of a cluster can reach, through pyarrow's file systems."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlsplit
+
+from sbdkit.core.errors import InputError
+from sbdkit.core.heartbeat import heartbeat
+
+_SCHEMES = tuple(f"{name}://" for name in ("abfs", "abfss", "file", "gcs", "gs", "hdfs", "s3"))
+_CHUNK_BYTES = 8 << 20
+
+
+class StoredFile(NamedTuple):
+    uri: str
+    name: PurePosixPath  # relative to the folder that was listed
+    size: int
+    stamp: str  # changes when the file does
+
+
+class _AbsentError(InputError):
+    pass
+
+
+def is_storage_uri(place: object) -> bool:
+    return isinstance(place, str) and place.startswith(_SCHEMES)
+
+
+def list_files(uri: str) -> tuple[list[StoredFile], bool]:
+    """The file at `uri` or those in the tree below it, by name; and whether it is a folder."""
+    from pyarrow.fs import FileSelector, FileType
+
+    with _file_system(uri) as (system, root):
+        top = system.get_file_info(root)
+        if top.type == FileType.NotFound:
+            raise _AbsentError(uri, "no such file or folder")
+        if top.is_file:
+            return [
+                StoredFile(uri, PurePosixPath(top.base_name), top.size, f"{top.size}:{top.mtime_ns}")
+            ], False
+        files = [info for info in system.get_file_info(FileSelector(root, recursive=True)) if info.is_file]
+    named = sorted((PurePosixPath(info.path).relative_to(root), info.size, info.mtime_ns) for info in files)
+    return [StoredFile(_below(uri, name), name, size, f"{size}:{time}") for name, size, time in named], True
+
+
+@contextmanager
+def downloaded(uri: str) -> Iterator[Path]:
+    """A local copy for the length of the block, since a decoder must be able to seek."""
+    with tempfile.TemporaryDirectory(prefix="sbdkit-") as scratch:
+        with _file_system(uri) as (system, path):
+            copy = Path(scratch, PurePosixPath(path).name)
+            with system.open_input_stream(path, compression=None) as source, copy.open("wb") as target:
+                _copy(source, target)
+        yield copy
+
+
+@contextmanager
+def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
+    """Where to write the file or folder `place`. For a URI that is under `staging`, and uploaded at the end.
+
+    The path depends only on the URI, and stays if the block fails, so that a job can resume.
+    """
+    if not is_storage_uri(place):
+        yield Path(place)
+        return
+    uri = str(place)
+    with _file_system(uri) as (system, root):
+        system.get_file_info(root)  # a wrong bucket or key should stop the job before its work, not after
+    folder = staging / f".staged-{hashlib.sha256(uri.encode()).hexdigest()[:16]}"
+    local = folder / (PurePosixPath(root).name or "root")
+    folder.mkdir(parents=True, exist_ok=True)
+    yield local
+    if local.exists():
+        _upload(local, uri)
+    shutil.rmtree(folder)
+
+
+def require_vacant(place: str | os.PathLike[str]) -> None:
+    """Refuse a URI that holds files, which an upload would mix with new ones."""
+    with suppress(_AbsentError):
+        if is_storage_uri(place) and list_files(str(place))[0]:
+            raise InputError(place, "already holds files: choose another folder")
+
+
+def _upload(local: Path, uri: str) -> None:
+    """Copy a file to `uri`, or a tree's files below it."""
+    with _file_system(uri) as (system, root):
+        for file in sorted(local.rglob("*")) if local.is_dir() else [local]:
+            if file.is_file():
+                path = PurePosixPath(root, file.relative_to(local).as_posix())
+                if system.type_name in ("local", "hdfs"):  # object stores have no folders to make
+                    system.create_dir(str(path.parent))
+                with (
+                    file.open("rb") as source,
+                    system.open_output_stream(str(path), compression=None) as target,
+                ):
+                    _copy(source, target)
+
+
+def _copy(source: Any, target: Any) -> None:
+    while chunk := source.read(_CHUNK_BYTES):
+        target.write(chunk)
+        heartbeat()
+
+
+def _below(uri: str, name: PurePosixPath) -> str:
+    parts = urlsplit(uri)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{quote(str(name))}").geturl()
+
+
+@contextmanager
+def _file_system(uri: str) -> Iterator[tuple[Any, str]]:
+    import pyarrow
+    from pyarrow.fs import FileSystem
+
+    try:
+        yield FileSystem.from_uri(uri.replace(" ", "%20"))
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(uri, " ".join(str(error).split())) from error
