@@ -25,6 +25,7 @@ from sbdkit.cli.common import device_option, echo_json, json_option, progress_ba
 @click.option("--tolerance", type=int, help="Frames of slack, for transnet (2) and pyscenedetect (0).")
 @click.option("--short-gradual", type=int, help="The longest gradual that trecvid counts as a cut (5).")
 @click.option("--video", "videos", multiple=True, metavar="ID", help="Score only this video. Repeats.")
+@click.option("--split", metavar="NAME", help="Score only the videos of this split.")
 @click.option("--format", metavar="F", help="The format of the annotations, where it is ambiguous.")
 @click.option("--run-format", metavar="F", help="The format of the runs, where it is ambiguous.")
 @click.option("--per-video/--no-per-video", default=None, help="Print a row per video.  [default: if few]")

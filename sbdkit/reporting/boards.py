@@ -31,15 +31,8 @@ class Board:
         return self.scores[0]
 
     @property
-    def protocol(self) -> str:
-        settings = ", ".join(
-            f"{key.replace('_', ' ')} {value}" for key, value in self.best.protocol.settings.items()
-        )
-        return f"{self.best.protocol.name} ({settings})" if settings else self.best.protocol.name
-
-    @property
     def title(self) -> str:
-        return f"{self.best.dataset}, {self.best.coverage}, protocol {self.protocol}"
+        return f"{self.best.dataset}, {self.best.reference.coverage}, protocol {self.best.protocol.label}"
 
     def leaderboard(self) -> Table:
         columns = ["Run", "Threshold", *COUNT_HEADINGS, "95% interval", "Errors", "Behind", "p"]
@@ -108,6 +101,14 @@ class Board:
     def recall_by_length(self) -> Table:
         return self._recalls("Recall by length in frames", lambda score: score.measures.recall_by_length)
 
+    def provenance(self) -> Table:
+        table = self._table(
+            "Signatures",
+            ["Weights", "Signature"],
+            lambda score: [score.run.weights_hash[:12] if score.run.weights_hash else None, score.signature],
+        )
+        return table.without_empty_columns()
+
     def _recalls(self, title: str, shares: Callable[[Score], dict[str, Share]]) -> Table:
         columns = [f"{group} ({share.whole:,})" for group, share in shares(self.best).items()]
         return self._table(title, columns, lambda score: [share.value for share in shares(score).values()])
@@ -141,7 +142,7 @@ def boards_of(scores: Iterable[Score]) -> list[Board]:
         key=lambda board: (
             board.best.dataset,
             -len(board.best.videos),
-            board.best.labels_hash,
+            board.best.reference.labels_hash,
             order.get(board.best.protocol.name, len(order)),
         ),
     )
@@ -160,7 +161,10 @@ def per_video_table(score: Score) -> Table:
         ["Video", *((name.capitalize(), heading) for name in classes for heading in ("#T", *COUNT_HEADINGS))],
         [
             *([video, *cells(counts)] for video, counts in score.videos.items()),
-            [f"Total ({score.coverage})" if score.is_partial else "Total", *cells(score.total)],
+            [
+                f"Total ({score.reference.coverage})" if score.reference.is_partial else "Total",
+                *cells(score.total),
+            ],
             ["Mean", *means],
         ],
         totals=2,

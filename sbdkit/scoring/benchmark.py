@@ -1,18 +1,19 @@
 """Scoring in a workspace: every run that is made or given is filed, so that reports can be drawn later."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from sbdkit.core.dataset import Dataset
-from sbdkit.core.errors import InputError, SbdkitError, warn
+from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.scoring.filing import Filer, refuse_repeated_names
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocols
+from sbdkit.scoring.reference import Reference, some_names
 from sbdkit.scoring.result import Score
 from sbdkit.scoring.scorer import Location, check_threshold
 from sbdkit.scoring.store import Labels, Request, stored_runs
-from sbdkit.scoring.videos import select_videos
 
 
 class Benchmark(NamedTuple):
@@ -28,6 +29,7 @@ def score_runs(
     *,
     threshold: float | None = None,
     videos: Collection[str] | None = None,
+    split: str | None = None,
     format: str | None = None,
     run_format: str | None = None,
     device: str = "cpu",
@@ -44,30 +46,51 @@ def score_runs(
     rules = make_protocols(list(protocols), **settings)
     labels = Labels.of(reference, format, workspace)
     dataset = labels.load(workspace)
-    selected = select_videos(dataset, videos)
-    ids = sorted(video.id for video in selected) if videos else None
+    selection = Reference.of(dataset, _named(dataset, videos, split), workspace)
+    is_all = len(selection.videos) == sum(video.labelled for video in dataset.videos)
+    ids = None if is_all else sorted(video.id for video in selection.videos)
     requests = [Request(rule.name, rule.settings, ids, threshold) for rule in rules]
-    filer = Filer(labels, dataset, selected, workspace, device, progress)
+    filer = Filer(labels, dataset, selection.videos, workspace, device, progress)
 
     # Files are read before any detector runs, so that a bad one costs no time and leaves nothing behind.
     given = [filer.given(run, run_format, threshold) for run in dict.fromkeys(runs)]
     entries = [*map(filer.of_detector, dict.fromkeys(detectors)), *given] or filer.stored_or_default()
     refuse_repeated_names(entries)
     filed = [filer.file(entry, requests) for entry in entries]
-    return Benchmark([request.score(dataset, run) for request in requests for run in filed], filer.failures)
+    return Benchmark([request.score(selection, run) for request in requests for run in filed], filer.failures)
+
+
+def _named(dataset: Dataset, videos: Collection[str] | None, split: str | None) -> Collection[str] | None:
+    if split is None:
+        return videos
+    if videos:
+        raise UsageError("name videos or a split, not both")
+    if not (members := [video.id for video in dataset.videos if video.split == split and video.labelled]):
+        splits = some_names(sorted({video.split for video in dataset.videos if video.split})) or "none"
+        raise UsageError(f"{dataset.name} has no labelled videos in a split '{split}'; its splits: {splits}")
+    return members
 
 
 def stored_scores(workspace: WorkspaceLike = None, datasets: Collection[str] = ()) -> Iterator[Score]:
     """Score again, with today's labels, all that has been scored in the workspace or on these datasets."""
     workspace = Workspace.find(workspace)
-    references: dict[Labels, Dataset] = {}
-    for folder in stored_runs(workspace):
-        if (datasets and folder.path.parent.name not in datasets) or not (record := folder.read_record()):
+    folders = stored_runs(workspace)
+    known = sorted({folder.dataset for folder in folders})
+    if unknown := [name for name in datasets if name not in known]:
+        raise UsageError(
+            f"nothing has been scored on {some_names(unknown)}, only on: {some_names(known) or 'none'}"
+        )
+
+    dataset_of = cache(lambda labels: labels.load(workspace))
+    reference_of = cache(lambda labels, videos: Reference.of(dataset_of(labels), videos, workspace))
+    for folder in folders:
+        if (datasets and folder.dataset not in datasets) or not (record := folder.read_record()):
             continue
         run = folder.read_run()
-        try:
-            if record.labels not in references:
-                references[record.labels] = record.labels.load(workspace)
-            yield from [request.score(references[record.labels], run) for request in record.requests]
-        except SbdkitError as error:
-            warn(f"{folder.path} is left out, since its labels cannot be used any more: {error}")
+        for request in record.requests:
+            try:
+                reference = reference_of(record.labels, tuple(request.videos or ()))
+            except SbdkitError as error:
+                warn(f"{folder.path} is left out, since its labels cannot be used any more: {error}")
+            else:
+                yield request.score(reference, run)

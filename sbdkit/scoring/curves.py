@@ -64,6 +64,12 @@ class Curve:
         at = int(self.f1.argmax())
         return float(self.thresholds[at]), Counts(int(self.tp[at]), int(self.fp[at]), int(self.fn[at]))
 
+    def thinned(self, points: int = 400) -> "Curve":
+        """Enough points to draw it, the best among them."""
+        evenly = np.linspace(0, len(self.thresholds) - 1, points).round().astype(np.int64)
+        kept = np.union1d(evenly, self.f1.argmax())
+        return Curve(self.thresholds[kept], self.tp[kept], self.fp[kept], self.fn[kept])
+
     def reliability(self, bins: int = 10) -> list[ReliabilityBin]:
         """For each band of scores, the share of its candidates that add a hit. Empty unless within 0 to 1."""
         if self.thresholds[0] > 1 or self.thresholds[-1] < 0:

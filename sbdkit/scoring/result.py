@@ -15,6 +15,7 @@ from sbdkit.scoring.frame_curves import is_frame_level, trace_frame_curves
 from sbdkit.scoring.matching import Matching
 from sbdkit.scoring.measures import Measures, measure
 from sbdkit.scoring.protocols import Protocol
+from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.statistics import Comparison, Interval, f1_interval, paired_test
 from sbdkit.scoring.videos import PairedVideo
 
@@ -28,16 +29,18 @@ RATIOS = ("precision", "recall", "f1")
 class Score:
     """`total` and each of `videos` map a class ("sharp", "gradual", "all") to its counts."""
 
-    dataset: str
+    reference: Reference
     run: Run
     protocol: Protocol
-    labels_hash: str
-    videos_in_dataset: int
     paired: Sequence[PairedVideo]
     matchings: Mapping[str, Mapping[str, Matching]]
 
     def __repr__(self) -> str:
         return f"<Score of {self.run.name} on {self.dataset}: F1 {self.f1}, {self.signature}>"
+
+    @property
+    def dataset(self) -> str:
+        return self.reference.dataset.name
 
     @cached_property
     def videos(self) -> dict[str, dict[str, Counts]]:
@@ -55,18 +58,13 @@ class Score:
         return self.total[ALL].f1
 
     @property
-    def is_partial(self) -> bool:
-        return len(self.paired) < self.videos_in_dataset
-
-    @property
-    def coverage(self) -> str:
-        videos = f"{self.videos_in_dataset} video{'s' * (self.videos_in_dataset != 1)}"
-        return f"{len(self.paired)} of {videos}" if self.is_partial else videos
-
-    @property
     def conditions(self) -> str:
         """Scores can be compared when this is equal."""
-        fields = {"labels": self.labels_hash, "protocol": self.protocol.name, **self.protocol.settings}
+        fields = {
+            "labels": self.reference.labels_hash,
+            "protocol": self.protocol.name,
+            **self.protocol.settings,
+        }
         return "|".join(f"{key}:{value}" for key, value in fields.items())
 
     @property
@@ -121,7 +119,7 @@ class Score:
             "protocol": self.protocol.name,
             "threshold": self.run.threshold,
             "signature": self.signature,
-            "coverage": self.coverage,
+            "coverage": self.reference.coverage,
             "total": _as_dicts(self.total),
             "f1_interval": self.intervals,
             "mean_per_video": {name: self.mean_per_video(name) for name in self.protocol.classes},

@@ -1,12 +1,11 @@
 """Scoring one run against one reference."""
 
-import hashlib
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Run
 from sbdkit.core.errors import UsageError, warn
 from sbdkit.core.workspace import WorkspaceLike
 from sbdkit.datasets import load_dataset, load_run
@@ -15,8 +14,9 @@ from sbdkit.scoring.counts import ALL
 from sbdkit.scoring.frame_curves import is_frame_level
 from sbdkit.scoring.matching import Matching
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, Protocol, make_protocol
+from sbdkit.scoring.reference import Reference, some_names
 from sbdkit.scoring.result import Score
-from sbdkit.scoring.videos import pair_videos, select_videos, some_names
+from sbdkit.scoring.videos import pair_videos
 
 Location = str | os.PathLike[str]
 
@@ -42,9 +42,14 @@ def score(
         raise UsageError("give settings with a protocol's name, not with a protocol that has its own")
     if not isinstance(reference, Dataset):
         reference = load_dataset(reference, workspace=workspace)
+    return score_against(Reference.of(reference, videos, workspace), run, protocol, threshold)
+
+
+def score_against(
+    reference: Reference, run: Dataset | Location, protocol: Protocol, threshold: float | None
+) -> Score:
     run = _as_run(run, threshold)
-    selected = select_videos(reference, [videos] if isinstance(videos, str) else videos)
-    paired = pair_videos(reference, selected, run)
+    paired = pair_videos(reference, run)
     matchings, dropped = {}, {}
     for video in paired:
         detections = [row for row in video.candidates if row.passes(run.threshold)]
@@ -54,11 +59,9 @@ def score(
     if dropped:
         warn(
             f"{protocol.name} leaves out rows that overlap another of the same list, {sum(dropped.values())} "
-            f"in all when {run.name} is scored on {reference.name}: see {some_names(dropped)}"
+            f"in all when {run.name} is scored on {reference.dataset.name}: see {some_names(dropped)}"
         )
-    return Score(
-        reference.name, run, protocol, _labels_hash(selected), _whole_size(reference), paired, matchings
-    )
+    return Score(reference, run, protocol, paired, matchings)
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -82,18 +85,3 @@ def _as_run(run: Dataset | Location, threshold: float | None) -> Run:
 def _rows_in(matching: Matching) -> int:
     hits = 2 * len(matching.found) - len(matching.reused)
     return hits + len(matching.misses) + len(matching.false_alarms) + len(matching.excused)
-
-
-def _whole_size(reference: Dataset) -> int:
-    return sum(video.labelled for video in reference.videos)
-
-
-def _labels_hash(videos: Sequence[Video]) -> str:
-    """The same for the same labels, whatever their file's format or order."""
-    digest = hashlib.sha256()
-    for video in sorted(videos, key=lambda video: video.id.casefold()):
-        rows = sorted(
-            f"{row.pre_frame} {row.post_frame} {row.kind!s}" for row in video.rows if not row.problem
-        )
-        digest.update("\n".join([video.id.casefold(), *rows, "\n"]).encode(errors="backslashreplace"))
-    return digest.hexdigest()[:10]

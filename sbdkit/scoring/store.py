@@ -12,8 +12,9 @@ from sbdkit.core.files import write_text
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_dataset, load_run, write_run
 from sbdkit.scoring.protocols import make_protocol
+from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
-from sbdkit.scoring.scorer import score
+from sbdkit.scoring.scorer import score_against
 
 FORMAT_VERSION = 1
 RECORD_FILE = "scoring.json"
@@ -45,9 +46,8 @@ class Request:
     videos: list[str] | None
     threshold: float | None
 
-    def score(self, reference: Dataset, run: Run) -> Score:
-        protocol = make_protocol(self.protocol, **self.settings)
-        return score(reference, run, protocol, threshold=self.threshold, videos=self.videos)
+    def score(self, reference: Reference, run: Run) -> Score:
+        return score_against(reference, run, make_protocol(self.protocol, **self.settings), self.threshold)
 
     def at_own_threshold(self) -> "Request":
         return replace(self, threshold=None)
@@ -74,6 +74,10 @@ class RunFolder:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def dataset(self) -> str:
+        return self.path.parent.name
 
     @property
     def run_file(self) -> Path:

@@ -23,6 +23,11 @@ class Protocol(ABC):
         return asdict(self)
 
     @property
+    def label(self) -> str:
+        settings = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in self.settings.items())
+        return f"{self.name} ({settings})" if settings else self.name
+
+    @property
     def reach(self) -> int:
         """Rows with a wider gap than this between them never affect each other. Curves rely on it."""
         return 0

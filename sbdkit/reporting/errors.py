@@ -1,0 +1,189 @@
+"""Where each run went wrong: a timeline per video, and every miss and false alarm with its film strip."""
+
+import base64
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sbdkit.core.cores import usable_cores
+from sbdkit.core.errors import InputError, warn
+from sbdkit.core.progress import Progress
+from sbdkit.core.transitions import Transition
+from sbdkit.reporting.boards import Board
+from sbdkit.scoring import Score
+from sbdkit.scoring.counts import ALL
+from sbdkit.scoring.videos import PairedVideo
+from sbdkit.video.strips import COLUMNS, draw_strips
+
+MOST_VIDEOS = 500
+MOST_STRIPS = 1000
+_TILE_SIDE = 144
+_NEAR_FRAMES, _NEAR_CANDIDATES = 2, 8
+
+
+class Strip(NamedTuple):
+    path: Path
+    frames: tuple[int, ...]
+
+
+class Error(NamedTuple):
+    run: int  # its place on the board
+    video: int  # its place among the board's timelines
+    is_miss: bool
+    row: Transition
+    score: float | None  # of the false alarm, or of the best candidate near the miss
+    strip: Strip
+
+
+class Review(NamedTuple):
+    """Of one board."""
+
+    runs: list[str]
+    timelines: list[dict[str, Any]]
+    errors: list[Error]
+    videos_left_out: int
+
+
+def review_data(boards: Sequence[Board], progress: Progress) -> dict[str, Any]:
+    """What the page's script draws from: for each board its review, or None if it has no video at hand."""
+    reviews = [_review(board) for board in boards]
+    pictures = _draw(_fair_choice(reviews), progress)
+    numbers = {strip: number for number, strip in enumerate(pictures)}
+    return {
+        "strips": [f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in pictures.values()],
+        "boards": [
+            {
+                **review._asdict(),
+                "errors": [_error_data(error, numbers.get(error.strip)) for error in review.errors],
+            }
+            if review.timelines
+            else None
+            for review in reviews
+        ],
+    }
+
+
+def strip_frames(row: Transition, frames: int | None) -> tuple[int, ...]:
+    """Consecutive frames around a short transition; for a long one, its ends and a sample between."""
+    spare = COLUMNS - (row.length + 2)
+    if spare >= 2:
+        wanted = list(range(row.pre_frame - spare // 2, row.pre_frame - spare // 2 + COLUMNS))
+    else:
+        inner = np.linspace(row.pre_frame, row.post_frame, COLUMNS - 2).round().astype(int).tolist()
+        wanted = [row.pre_frame - 1, *inner, row.post_frame + 1]
+    return tuple(min(max(frame, 0), frames - 1) if frames else max(frame, 0) for frame in wanted)
+
+
+def _review(board: Board) -> Review:
+    def errors_in(video: PairedVideo) -> int:
+        return sum(score.videos[video.video.id][ALL].errors for score in board.scores)
+
+    present = [video for video in board.best.paired if video.video.path and video.video.path.exists()]
+    shown = sorted(present, key=errors_in, reverse=True)[:MOST_VIDEOS]
+    errors = [error for run, score in enumerate(board.scores) for error in _errors(run, score, shown)]
+    timelines = [_timeline(video, board.scores) for video in shown]
+    return Review([score.run.name for score in board.scores], timelines, errors, len(present) - len(shown))
+
+
+def _timeline(paired: PairedVideo, scores: Sequence[Score]) -> dict[str, Any]:
+    video = paired.video
+    matchings = [score.matchings[video.id][ALL] for score in scores]
+    rows = [*video.transitions, *(row for each in matchings for row in (*each.finders, *each.false_alarms))]
+    return {
+        "video": video.id,
+        "frames": max([video.frames or 1, *(row.post_frame + 1 for row in rows)]),
+        "reference": _spans(paired.references),
+        "ignored": _spans(video.ignore_ranges),
+        "runs": [
+            {
+                "hit": _spans(each.finders),
+                "miss": _spans(each.misses),
+                "false-alarm": _spans(each.false_alarms),
+            }
+            for each in matchings
+        ],
+    }
+
+
+def _spans(rows: Iterable[Transition]) -> list[tuple[int, int]]:
+    return [(int(row.pre_frame), int(row.post_frame)) for row in rows]
+
+
+def _errors(run: int, score: Score, shown: Sequence[PairedVideo]) -> Iterator[Error]:
+    candidates = {paired.video.id: paired.candidates for paired in score.paired}
+    for place, paired in enumerate(shown):
+        video, matching = paired.video, score.matchings[paired.video.id][ALL]
+        assert video.path is not None
+        found = [(row, True, _best_score_near(row, candidates[video.id])) for row in matching.misses]
+        found += [(row, False, row.score) for row in matching.false_alarms]
+        for row, is_miss, best in sorted(found, key=lambda each: each[0].pre_frame):
+            yield Error(run, place, is_miss, row, best, Strip(video.path, strip_frames(row, video.frames)))
+
+
+def _best_score_near(miss: Transition, candidates: Sequence[Transition]) -> float | None:
+    """Tells a threshold that is too high from a detector that saw nothing."""
+    end = bisect_right(candidates, miss.post_frame + _NEAR_FRAMES, key=lambda row: row.pre_frame)
+    near = (
+        row
+        for row in candidates[max(0, end - _NEAR_CANDIDATES) : end]
+        if row.post_frame >= miss.pre_frame - _NEAR_FRAMES
+    )
+    return max((row.score for row in near if row.score is not None), default=None)
+
+
+def _error_data(error: Error, strip: int | None) -> dict[str, Any]:
+    return {
+        "run": error.run,
+        "video": error.video,
+        "type": "miss" if error.is_miss else "false-alarm",
+        "kind": error.row.kind.value,
+        "span": _spans([error.row])[0],
+        "score": None if error.score is None else round(float(error.score), 3),
+        "frames": [int(frame) for frame in error.strip.frames],
+        "strip": strip,
+    }
+
+
+def _fair_choice(reviews: Sequence[Review]) -> list[Strip]:
+    """Runs and videos take turns, so that no bad one uses up the pictures."""
+    queues: dict[tuple[int, int, int], list[Strip]] = defaultdict(list)
+    for board, review in enumerate(reviews):
+        for error in review.errors:
+            queues[error.video, error.run, board].append(error.strip)
+    in_turn = (
+        strip for turn in zip_longest(*(queues[key] for key in sorted(queues))) for strip in turn if strip
+    )
+    chosen: dict[Strip, None] = {}
+    for strip in in_turn:
+        if len(chosen) == MOST_STRIPS:
+            break
+        chosen[strip] = None
+    return list(chosen)
+
+
+def _draw(strips: Sequence[Strip], progress: Progress) -> dict[Strip, bytes]:
+    by_video: dict[Path, list[Strip]] = defaultdict(list)
+    for strip in strips:
+        by_video[strip.path].append(strip)
+    pictures: dict[Strip, bytes] = {}
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        for done, drawn in enumerate(pool.map(_draw_video, by_video.values()), 1):
+            pictures |= drawn
+            progress("Film strips", done, len(by_video))
+    return pictures
+
+
+def _draw_video(strips: Sequence[Strip]) -> dict[Strip, bytes]:
+    pictures = {}
+    try:
+        for place, jpeg in draw_strips(strips[0].path, [strip.frames for strip in strips], _TILE_SIDE):
+            pictures[strips[place]] = jpeg
+    except InputError as error:
+        warn(f"{error}; {len(strips) - len(pictures)} of its errors are listed without pictures")
+    return pictures

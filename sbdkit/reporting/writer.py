@@ -1,0 +1,106 @@
+"""Writing a report in every form."""
+
+import base64
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from sbdkit.core.errors import InputError, SbdkitError
+from sbdkit.core.files import atomic_folder, write_text
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.version import __version__
+from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.reporting import quoted, table
+from sbdkit.reporting.errors import review_data
+from sbdkit.reporting.outline import outline
+from sbdkit.reporting.spreadsheets import spreadsheets
+from sbdkit.scoring import Score, stored_scores
+
+PAGE = "report.html"
+DOCUMENTS = (PAGE, "report.md", "report.tex")
+FIGURES = "report_figures"
+MARK = "Written by sbdkit report"
+_CSV_MARK = "dataset,labels,protocol,run,"
+
+
+class Report(NamedTuple):
+    page: Path
+    files: list[Path]
+    scores: list[Score]
+
+
+def write_report(
+    scores: Iterable[Score] | None = None,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    datasets: Collection[str] = (),
+    pictures: bool = True,
+    title: str = "Shot boundary scores",
+    note: str = "",
+    workspace: WorkspaceLike = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Report these scores, or all that have been filed in the workspace, into `output` or `reports/`.
+
+    Without `pictures` the page has no film strips and no timelines: nothing of the videos or their labels
+    but counts, so that it can be published.
+    """
+    scores = list(stored_scores(workspace, datasets) if scores is None else scores)
+    if not scores:
+        raise SbdkitError("there is no score to report yet: run `sbdkit score --gt DATASET` first")
+    folder = Workspace.find(workspace).reports if output is None else Path(output)
+    sheets = spreadsheets(scores)
+    _refuse_to_overwrite(folder, sheets)
+
+    chapters = outline(scores)
+    sections = [section for chapter in chapters for section in chapter.sections]
+    review = review_data([section.board for section in sections] if pictures else [], progress)
+    context = {"title": title, "note": note, "chapters": chapters, "review": review}
+    templates = _templates()
+    texts = {name: templates.get_template(f"{name}.j2").render(context) for name in DOCUMENTS} | sheets
+
+    with atomic_folder(folder / FIGURES) as figures:
+        for plot in (plot for section in sections for plot in section.plots):
+            (figures / f"{plot.name}.png").write_bytes(plot.png)
+            (figures / f"{plot.name}.svg").write_bytes(plot.svg)
+    for name, text in texts.items():
+        if text:
+            write_text(folder / name, text)
+        else:
+            (folder / name).unlink(missing_ok=True)
+    files = [folder / name for name, text in texts.items() if text]
+    return Report(folder / PAGE, [*files, *sorted((folder / FIGURES).iterdir())], scores)
+
+
+def _refuse_to_overwrite(folder: Path, sheets: Iterable[str]) -> None:
+    """People call their own files `report.tex` too."""
+    for name, mark in [*((name, MARK) for name in DOCUMENTS), *((name, _CSV_MARK) for name in sheets)]:
+        if (folder / name).exists():
+            with (folder / name).open("rb") as file:
+                if mark.encode() not in file.read(200):
+                    raise InputError(
+                        folder / name, "was not written by sbdkit: move it, or report elsewhere with -o"
+                    )
+
+
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sbdkit.reporting"),
+        autoescape=jinja2.select_autoescape(["html.j2"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(mark=MARK, version=__version__, figures=FIGURES, quoted_warning=quoted.WARNING)
+    environment.filters.update(
+        markdown=table.markdown_text,
+        markdown_table=table.markdown_table,
+        latex=table.latex_text,
+        latex_table=table.latex_table,
+        base64=lambda data: base64.b64encode(data).decode(),
+    )
+    return environment
