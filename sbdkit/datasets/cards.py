@@ -191,12 +191,14 @@ def _read(file: Path) -> Card:
 
 
 def _part(fields: dict[str, Any]) -> Part:
-    return Part(**fields | {"videos": tuple(CardVideo(**video) for video in fields.get("videos", ()))})
+    videos = tuple(CardVideo(**video) for video in fields.pop("videos", ()))
+    return Part(**fields, videos=videos)
 
 
 def _score(fields: dict[str, Any]) -> PublishedScore:
-    videos = {video: _by_class(row) for video, row in fields.get("videos", {}).items()}
-    return PublishedScore(**fields | {"total": _by_class(fields.get("total", {})), "videos": videos})
+    total = _by_class(fields.pop("total", {}))
+    videos = {video: _by_class(row) for video, row in fields.pop("videos", {}).items()}
+    return PublishedScore(**fields, total=total, videos=videos)
 
 
 def _by_class(row: Mapping[str, dict[str, Any]]) -> ByClass:

@@ -43,7 +43,7 @@ def ingest(
     existed = (folder / parquet.VIDEOS).exists()
     card = cards.load_card(name, workspace)
     if path is not None:
-        dataset = read_annotations(Path(path), format=format, expected=card and card.format)
+        dataset = read_annotations(Path(path), format=format, expected=card.format if card else None)
     elif existed and videos:
         dataset = read_annotations(folder)
     else:

@@ -5,15 +5,19 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
 from sbdkit.core.ids import VIDEO_SUFFIXES
+from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import flags, formats, video_files
 from sbdkit.datasets.readers import parquet, transitions_csv, two_csv
 from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import shown
-from sbdkit.datasets.validation import flag_past_end, report_problems, validated
+from sbdkit.datasets.validation import flag_past_end, problems, report_problems, validated
 
 PathLike = str | os.PathLike[str]
 
@@ -33,8 +37,13 @@ def load_dataset(
     """
     path = Path(name_or_path) if format else locate(os.fspath(name_or_path), Workspace.find(workspace))
     dataset = read_annotations(path, format=format)
-    if strict or not (path / parquet.VIDEOS).exists():  # a manifest's rows were named when it was made
+    if strict or not (path / parquet.VIDEOS).exists():
         report_problems(dataset, strict=strict)
+    elif flagged := problems(dataset):  # each was named when it was ingested
+        warn(
+            f"{dataset.name}: {counted(len(flagged), 'flagged row')} left out of scoring; "
+            f"`sbdkit datasets {name_or_path}` lists them"
+        )
     return video_files.attached(dataset, Path(videos)) if videos else dataset
 
 
@@ -45,7 +54,7 @@ def locate(name: str, workspace: Workspace) -> Path:
         return path
     if (workspace.manifests / name / parquet.VIDEOS).exists():
         return workspace.manifests / name
-    if not path.exists() and not path.suffix:
+    if not path.exists() and not path.suffix[1:].isalpha():
         raise SbdkitError(
             f"no dataset or folder named '{name}'; add it to the workspace with `sbdkit ingest {name} PATH`"
         )
@@ -72,8 +81,8 @@ def read_annotations(path: Path, *, format: str | None = None, expected: str | N
         dataset = Dataset(dataset.name, tuple(_detections_only(dataset, video) for video in dataset.videos))
     if not dataset.videos:
         raise InputError(path, "names no video")
-    if chosen is parquet.FORMAT and files[0].name in (parquet.VIDEOS, parquet.TRANSITIONS):
-        return dataset
+    if chosen is parquet.FORMAT and files[0].with_name(parquet.VIDEOS).exists():
+        return validated(dataset, wide_cuts=True)  # kinds and lengths were settled when it was ingested
     dataset = validated(dataset, wide_cuts=chosen.window_level)
     dataset = replace(dataset, videos=tuple(map(flag_past_end, dataset.videos)))
     if path.is_dir() and not any(video.path for video in dataset.videos):
@@ -117,7 +126,7 @@ def _read(path: Path, chosen: Format, files: list[Path], threshold: float | None
     parts = [chosen.read(file) for file in files]
     top = Path(os.path.commonpath([file.parent for file in files]))
     listed: list[tuple[Video, Path]] = []
-    frame_scores = {}
+    frame_scores: dict[str, NDArray[np.float32]] = {}
     for file, part in zip(files, parts, strict=True):
         nested = chosen.named_after_video and file.parent != top
         prefix = f"{file.parent.relative_to(top).as_posix()}/" if nested else ""

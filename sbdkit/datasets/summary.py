@@ -11,7 +11,7 @@ from sbdkit.core.transitions import GRADUAL_KINDS, Kind
 from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets.cards import Card, all_cards, card_for, load_card
-from sbdkit.datasets.loading import load_dataset, locate
+from sbdkit.datasets.loading import locate, read_annotations
 from sbdkit.datasets.readers import parquet
 
 
@@ -85,12 +85,12 @@ class Entry:
 
 def describe_dataset(name_or_path: str, workspace: WorkspaceLike = None) -> Entry:
     try:
-        locate(name_or_path, Workspace.find(workspace))
+        path = locate(name_or_path, Workspace.find(workspace))
     except SbdkitError:
         if card := load_card(name_or_path, workspace):
             return Entry(card.name, None, card)
         raise
-    dataset = load_dataset(name_or_path, workspace=workspace)
+    dataset = read_annotations(path)
     return Entry(dataset.name, dataset, card_for(dataset, workspace))
 
 

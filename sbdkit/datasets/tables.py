@@ -43,6 +43,11 @@ _PLAIN_FIELDS = [name for name in VIDEO_TYPES if name not in ("video", "path", "
 _NO_ORIGIN = Origin()
 
 
+def storable(name: str) -> str:
+    """Parquet holds only UTF-8, so other bytes in a file's name are spelt out."""
+    return name if name.isascii() else name.encode(errors="backslashreplace").decode()
+
+
 def _converted(convert: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
     return [None if value is None else convert(value) for value in values]
 
@@ -114,7 +119,7 @@ def videos_of(
     return tuple(
         Video(
             video,
-            tuple(rows.get(video, ())),
+            tuple(rows.get(storable(video), ())),
             path=paths[index],
             rate=rates[index],
             extra={name: columns[name][index] for name in extras if columns[name][index] is not None},

@@ -1,13 +1,15 @@
 """What a reader offers, and the conversions that several share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import warn
+from sbdkit.core.errors import InputError, warn
 from sbdkit.core.transitions import Kind, Origin, Transition
+
+FORMAT_VERSION = 1
 
 
 class Format(NamedTuple):
@@ -32,6 +34,12 @@ class Pair(NamedTuple):
     first: int
     second: int
     line: int
+
+
+def check_version(header: Mapping[str, object], path: Path) -> None:
+    version = header.get("format_version", FORMAT_VERSION)
+    if not isinstance(version, int) or version > FORMAT_VERSION:
+        raise InputError(path, f"format version {version} is newer than this sbdkit reads; upgrade sbdkit")
 
 
 def kind_of_span(pre_frame: int, post_frame: int) -> Kind:

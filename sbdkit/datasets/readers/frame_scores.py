@@ -34,9 +34,10 @@ def _run(path: Path, arrays: Mapping[str, Any], detector: str | None = None) -> 
 
 def read_npz(path: Path) -> Run:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_ARCHIVE:
+        with zipfile.ZipFile(path) as zipped:
+            if sum(member.file_size for member in zipped.infolist()) > LARGEST_ARCHIVE:
                 raise InputError(path, f"unpacks to more than the limit of {LARGEST_ARCHIVE >> 30} GB")
+        with np.load(path, allow_pickle=False) as archive:
             arrays = dict(zip(ids_of_names(archive.files), archive.values(), strict=True))
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(path, f"not an .npz file of plain numbers ({error})") from error

@@ -17,9 +17,8 @@ from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file
 from sbdkit.datasets import tables
-from sbdkit.datasets.readers.base import Format
+from sbdkit.datasets.readers.base import FORMAT_VERSION, Format, check_version
 
-FORMAT_VERSION = 1
 VIDEOS, TRANSITIONS = "videos.parquet", "transitions.parquet"
 LARGEST_FOOTER = 2**31 - 1  # Parquet's own limit; a run's videos and per-frame scores are stored there
 _RUN_FIELDS = ("detector", "weights_hash", "threshold")
@@ -29,6 +28,9 @@ def write_dataset(dataset: Dataset, folder: str | os.PathLike[str]) -> None:
     """Write a manifest: `videos.parquet` and `transitions.parquet`. Other files in the folder stay."""
     folder = Path(folder)
     header = {"name": dataset.name, "folder": os.fspath(folder.resolve())}
+    for name in (str(name) for video in dataset.videos for name in (video.id, video.path)):
+        if (spelt := tables.storable(name)) != name:
+            raise InputError(spelt, "its name is not UTF-8, which a manifest cannot hold; rename it")
     with atomic_file(folder / VIDEOS) as videos, atomic_file(folder / TRANSITIONS) as transitions:
         _write_table(videos, tables.video_columns(dataset.videos), tables.VIDEO_TYPES, header)
         _write_table(transitions, tables.transition_columns(dataset.videos), tables.TRANSITION_TYPES, header)
@@ -62,13 +64,32 @@ def _write_table(
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema([(name, types.get(name, "string")) for name in columns])
+    arrays = [_arrow_array(values, types.get(name, "string")) for name, values in columns.items()]
+    table = pa.Table.from_arrays(arrays, names=list(columns))
     with (
         path.open("wb") as file,
-        pq.ParquetWriter(file, schema, compression="zstd", store_schema=False) as writer,
+        pq.ParquetWriter(file, table.schema, compression="zstd", store_schema=False) as writer,
     ):
-        writer.write_table(pa.table(columns, schema=schema))
-        writer.add_key_value_metadata({"sbdkit": json.dumps({"format_version": FORMAT_VERSION, **header})})
+        writer.write_table(table)
+        metadata = json.dumps({"format_version": FORMAT_VERSION, **header}, default=np.generic.item)
+        writer.add_key_value_metadata({"sbdkit": metadata})
+
+
+def _arrow_array(values: list[Any], type_name: str) -> Any:
+    """Built from buffers, because `pyarrow.array` imports pandas, which costs more than most writes."""
+    import pyarrow as pa
+
+    buffers: list[Any] = [
+        np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
+    ]
+    if type_name == "string":
+        encoded = [b"" if value is None else str(value).encode(errors="backslashreplace") for value in values]
+        buffers += [np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)]
+    else:
+        numbers = np.array([value or 0 for value in values], type_name)
+        buffers.append(np.packbits(numbers, bitorder="little") if type_name == "bool" else numbers)
+    arrow_type = pa.large_string() if type_name == "string" else pa.type_for_alias(type_name)
+    return pa.Array.from_buffers(arrow_type, len(values), list(map(pa.py_buffer, buffers)))
 
 
 def read(path: Path) -> Dataset:
@@ -125,8 +146,7 @@ def _table(path: Path) -> Iterator[tuple[tables.Columns, dict[str, Any]]]:
         with path.open("rb") as file:
             parquet = pq.ParquetFile(file, thrift_string_size_limit=LARGEST_FOOTER)
             header = json.loads((parquet.metadata.metadata or {}).get(b"sbdkit", b"{}"))
-            if (version := header.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
-                raise InputError(path, f"format version {version} is newer than this sbdkit; upgrade it")
+            check_version(header, path)
             columns = parquet.read().to_pydict()
         yield columns, header
     except KeyError as error:

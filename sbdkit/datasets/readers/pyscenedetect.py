@@ -13,7 +13,8 @@ _COLUMNS = ("scene_number", "start_frame", "end_frame")
 
 
 def read(path: Path) -> Run:
-    shots, first_frame = [], 1
+    shots: list[Pair] = []
+    first_frame = 1
     for line, fields in read_table(path, _COLUMNS):
         start = whole_number(fields.get("start_frame"), "Start Frame", path, line)
         end = whole_number(fields.get("end_frame"), "End Frame", path, line)

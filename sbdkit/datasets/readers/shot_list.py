@@ -14,7 +14,7 @@ from sbdkit.datasets.text import plain_name, read_text, shown, whole_number
 LINES_ABOVE_ROWS = 10
 _CELL = re.compile(r'[^\s,;|"]+')
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.e+]*")
-_HEADERS = (("first_frame", "last_frame"), ("startframe", "endframe"))  # ours, and V3C's
+_V3C_COLUMNS = ("startframe", "endframe")  # it has a time after each
 _MASTER_SUFFIXES = (".msb", ".ssb", ".sb")
 _MASTER_NAMES = re.compile(r"(?i)master[ _-]?shot|(?<![a-z])(msbs?|iacc|v3c)(?![a-z])")
 _SUFFIXES = (".txt", ".csv", ".tsv", *_MASTER_SUFFIXES)
@@ -31,17 +31,12 @@ def _first_row(lines: list[str]) -> int | None:
     return next(rows, None)
 
 
-def _named_columns(text: str) -> tuple[str, str] | None:
-    """A header may pick the two frames out of a wider table."""
-    return next((columns for columns in _HEADERS if find_header(text, columns)), None)
-
-
 def _pairs(path: Path, widths: tuple[int, ...] = (2,)) -> list[Pair]:
     text = read_text(path)
-    if columns := _named_columns(text):
+    if find_header(text, _V3C_COLUMNS):
         return [
-            Pair._make([*(whole_number(fields.get(name), name, path, line) for name in columns), line])
-            for line, fields in read_table(path, columns)
+            Pair._make([*(whole_number(fields.get(name), name, path, line) for name in _V3C_COLUMNS), line])
+            for line, fields in read_table(path, _V3C_COLUMNS)
         ]
     lines = text.split("\n")
     if (first := _first_row(lines)) is None:
@@ -82,13 +77,14 @@ def read_transitions(path: Path) -> Dataset:
 
 
 def _is_list(_: Path, start: str) -> bool:
-    return _first_row(start.split("\n")) is not None or _named_columns(start) is not None
+    return _first_row(start.split("\n")) is not None
 
 
 def _is_master_list(path: Path, start: str) -> bool:
     """Only its name tells a list of master shots from a list of shots that are all joined by cuts."""
     named = path.suffix.lower() in _MASTER_SUFFIXES or _MASTER_NAMES.search(f"{path.parent.name}/{path.name}")
-    return bool(named) and _is_list(path, start)
+    is_v3c = find_header(start, (*_V3C_COLUMNS, "starttime", "endtime"))
+    return bool(named or is_v3c) and _is_list(path, start)
 
 
 SHOTS = Format("shots", _SUFFIXES, _is_list, read_shots, named_after_video=True)

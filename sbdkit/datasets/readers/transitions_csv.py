@@ -8,30 +8,25 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.transitions import Kind, Origin, Transition
 from sbdkit.datasets.csv_table import find_header, read_table
 from sbdkit.datasets.readers.base import Format, kind_of_span
-from sbdkit.datasets.text import optional_fraction, optional_number, plain_name, shown, whole_number
+from sbdkit.datasets.text import optional_number, plain_name, shown, whole_number
 
 FRAME_COLUMNS = ("pre_frame", "post_frame")
 _KINDS = {kind.value: kind for kind in Kind} | {"cut": Kind.SHARP}
 
 
 def parse_transition(fields: Mapping[str, object], path: Path, line: int | None) -> Transition:
-    """A row of ours, from CSV or JSON. Where the kind is left out, the span gives it."""
+    """A row of ours, from CSV or JSON. Where the kind is left out, the span gives it.
+
+    Times are not read: they are rounded, and wrong once someone has edited the frames.
+    """
     pre = whole_number(fields.get("pre_frame"), "pre_frame", path, line)
     post = whole_number(fields.get("post_frame"), "post_frame", path, line)
     label = str(fields.get("kind") or "")
     kind = _KINDS.get(label.lower()) if label else kind_of_span(pre, post)
     if kind is None:
         raise InputError(path, f"the kind {shown(label)} is none of {', '.join(Kind)}", line)
-    score, pre_time, post_time = fields.get("score"), fields.get("pre_time"), fields.get("post_time")
-    return Transition(
-        kind,
-        pre,
-        post,
-        optional_number(score, "score", path, line),
-        None if pre_time is None else optional_fraction(pre_time, "pre_time", path, line),
-        None if post_time is None else optional_fraction(post_time, "post_time", path, line),
-        Origin(label or None, path.name, line),
-    )
+    score = optional_number(fields.get("score"), "score", path, line)
+    return Transition(kind, pre, post, score, None, None, Origin(label or None, path.name, line))
 
 
 def read(path: Path) -> Dataset:
