@@ -1,10 +1,12 @@
 """The pool of worker processes."""
 
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -13,7 +15,7 @@ from sbdkit.core.errors import UsageError, warn
 from sbdkit.parallel.outcome import Outcome, Result
 from sbdkit.parallel.ray_cluster import is_on_ray
 from sbdkit.parallel.ray_pool import map_on_ray
-from sbdkit.parallel.worker import Worker
+from sbdkit.parallel.worker import Job, Worker
 
 Item = TypeVar("Item")
 
@@ -43,10 +45,11 @@ def map_items(
     listed = list(items)
     if not listed:
         return
+    job = Job(_pickled(function), stall_seconds, Path.cwd(), list(map(str, sys.path)))
     if is_on_ray():
-        outcomes = map_on_ray(_pickled(function), list(map(_pickled, listed)), workers, stall_seconds)
+        outcomes = map_on_ray(job, list(map(_pickled, listed)), workers)
     else:
-        outcomes = _map_locally(_pickled(function), listed, workers, stall_seconds)
+        outcomes = _map_locally(job, listed, workers)
     with closing(outcomes):
         for outcome in outcomes:
             for message in outcome.warnings:
@@ -68,10 +71,10 @@ _Finished = SimpleQueue[Outcome[Any] | Exception]
 
 
 def _map_locally(
-    function: bytes, items: Sequence[object], workers: int | None, stall_seconds: float | None
+    job: Job, items: Sequence[object], workers: int | None
 ) -> Generator[Outcome[Any], None, None]:
     count = min(workers or usable_cores(), len(items))
-    pool = [Worker(function, max(1, usable_cores() // count), stall_seconds) for _ in range(count)]
+    pool = [Worker(job, max(1, usable_cores() // count)) for _ in range(count)]
     unsent = enumerate(map(_pickled, items))
     tasks, finished = _Tasks(), _Finished()
     try:

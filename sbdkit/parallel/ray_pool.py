@@ -1,40 +1,33 @@
-"""The pool on Ray Data. Each actor drives the same worker process as a local thread does.
+"""The pool on Ray Data. Each of Ray's processes drives one of our workers, as a local thread does.
 
-Ray repeats the work of an actor or a machine that is lost. The worker process keeps a video that crashes
-the decoder from looking like such a loss, which Ray would repeat for ever.
+Ray repeats the tasks of a process or a machine that is lost. Our worker keeps a video that crashes the
+decoder from looking like such a loss, which Ray would repeat for ever.
 """
 
-import os
 import pickle
-import sys
+import secrets
 from collections.abc import Generator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from sbdkit.core.errors import SbdkitError
 from sbdkit.parallel.outcome import Outcome
-from sbdkit.parallel.worker import Worker
+from sbdkit.parallel.worker import Job, Worker
 
 _MOST_BLOCKS = 20_000  # the driver tracks each; up to this many, every item returns as soon as it is done
 
-
-class _Actor:
-    def __init__(
-        self, function: bytes, stall_seconds: float | None, folder: Path, imports: list[str]
-    ) -> None:
-        with suppress(OSError):  # on a shared file system, relative paths then mean the same everywhere
-            os.chdir(folder)
-        sys.path += [path for path in imports if path not in sys.path]
-        self._worker = Worker(function, 1, stall_seconds)
-
-    def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
-        return {"outcome": self._worker.run(int(row["index"]), row["item"])}
+_workers: dict[str, Worker] = {}  # in each of Ray's processes: the one for the current job
 
 
-def map_on_ray(
-    function: bytes, items: Sequence[bytes], workers: int | None, stall_seconds: float | None
-) -> Generator[Outcome[Any], None, None]:
+def _run(token: str, job: Job, row: dict[str, Any]) -> dict[str, bytes]:
+    if token not in _workers:
+        while _workers:
+            _workers.popitem()[1].close()
+        _workers[token] = Worker(job, threads=1)
+    return {"outcome": pickle.dumps(_workers[token].run(int(row["index"]), row["item"]))}
+
+
+def map_on_ray(job: Job, items: Sequence[bytes], workers: int | None) -> Generator[Outcome[Any], None, None]:
     import ray.data
 
     blocks = min(len(items), _MOST_BLOCKS)
@@ -45,17 +38,8 @@ def map_on_ray(
     )
     rows.context.enable_progress_bars = False
     rows.context.print_on_execution_start = False
-    rows.context.execution_no_progress_timeout_s = -1  # half an hour is no hang for a long video
-    rows.context.max_consecutive_actor_init_deaths = 3
-    most = min(workers or blocks, blocks)
-    actors = ray.data.ActorPoolStrategy(
-        min_size=1,
-        max_size=most,
-        initial_size=max(1, min(most, int(ray.available_resources().get("CPU", 1)))),
-        max_tasks_in_flight_per_actor=1,
-    )
-    arguments = function, stall_seconds, Path.cwd(), list(map(str, sys.path))
-    done = rows.map(_Actor, fn_constructor_args=arguments, compute=actors, num_cpus=1)
+    rows.context.execution_no_progress_timeout_s = -1  # Ray's half hour is no hang for a long video
+    done = rows.map(partial(_run, secrets.token_hex(), job), compute=ray.data.TaskPoolStrategy(workers))
     try:
         for batch in done.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             yield from map(pickle.loads, batch["outcome"].to_pylist())

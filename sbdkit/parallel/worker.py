@@ -12,14 +12,24 @@ import sys
 import threading
 from contextlib import suppress
 from enum import Enum, auto
+from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from sbdkit.parallel.outcome import Outcome, WorkerError
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sbdkit.parallel.child import serve; serve()"
 _START_SECONDS = 600.0
 _TICKS = 10
+
+
+class Job(NamedTuple):
+    """What all the items share."""
+
+    pickled_function: bytes
+    stall_seconds: float | None
+    folder: Path  # the caller's current one, so that on a shared file system relative paths hold everywhere
+    import_paths: list[str]
 
 
 class _End(Enum):
@@ -33,10 +43,9 @@ class Worker:
     Call `run` from one thread, which must outlive the work: on Linux the process ends with that thread.
     """
 
-    def __init__(self, pickled_function: bytes, threads: int, stall_seconds: float | None) -> None:
-        self._function = pickled_function
+    def __init__(self, job: Job, threads: int) -> None:
+        self._job = job
         self._threads = threads
-        self._stall_seconds = stall_seconds
         self._process: _Process | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -50,7 +59,7 @@ class Worker:
             return pickle.loads(reply)
         if isinstance(reply, int):
             return Outcome(index, error=WorkerError(f"crashed its worker twice ({_describe_exit(reply)})"))
-        return Outcome(index, error=WorkerError(f"made no progress for {self._stall_seconds:g} s"))
+        return Outcome(index, error=WorkerError(f"made no progress for {self._job.stall_seconds:g} s"))
 
     def close(self) -> None:
         """End the process at once, from any thread."""
@@ -64,8 +73,8 @@ class Worker:
         with self._lock:
             if self._closed:
                 return 0
-            process = self._process = self._process or _Process(self._threads)
-        reply = process.ask(self._function, request, self._stall_seconds)
+            process = self._process = self._process or _Process(self._job, self._threads)
+        reply = process.ask(request)
         if isinstance(reply, bytes):
             return reply
         with self._lock:
@@ -75,9 +84,11 @@ class Worker:
 
 
 class _Process:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, job: Job, threads: int) -> None:
+        self._job = job
         self._popen = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(str, sys.path)],
+            [sys.executable, "-c", _START, *dict.fromkeys([*map(str, sys.path), *job.import_paths])],
+            cwd=job.folder if job.folder.is_dir() else None,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": str(threads), **os.environ},
@@ -87,14 +98,14 @@ class _Process:
         self._has_function = False
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def ask(self, function: bytes, request: bytes, stall_seconds: float | None) -> bytes | _End:
+    def ask(self, request: bytes) -> bytes | _End:
         if not self._has_function:
-            self._send(function)
+            self._send(self._job.pickled_function)
             if self._next_reply(_START_SECONDS) is not None:  # imports do not count against the item
                 return _End.DIED
             self._has_function = True
         self._send(request)
-        while (reply := self._next_reply(stall_seconds)) is None:
+        while (reply := self._next_reply(self._job.stall_seconds)) is None:
             pass
         return reply
 
