@@ -14,15 +14,22 @@ def _hidden_sibling(path: Path) -> Path:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which becomes `path` if the block ends well."""
+def scratch_file(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, and remove whatever is still there afterwards."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = _hidden_sibling(path)
     try:
         yield scratch
-        scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which becomes `path` if the block ends well."""
+    with scratch_file(path) as scratch:
+        yield scratch
+        scratch.replace(path)
 
 
 @contextmanager

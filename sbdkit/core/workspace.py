@@ -39,6 +39,13 @@ class Workspace:
 WorkspaceLike = Workspace | str | os.PathLike[str] | None
 
 
+def cache_folder() -> Path:
+    """For what can be made again, or done without."""
+    import platformdirs
+
+    return Path(os.environ.get("SBDKIT_CACHE") or platformdirs.user_cache_dir("sbdkit"))
+
+
 def bundled(relative: str) -> Path:
     """A card or recipe that ships with sbdkit: inside an installed wheel, or at the top of a checkout."""
     installed = _PACKAGE / "_bundled"

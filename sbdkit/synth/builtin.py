@@ -7,7 +7,7 @@ import numpy as np
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.version import __version__
-from sbdkit.synth.footage import cache_folder
+from sbdkit.core.workspace import cache_folder
 from sbdkit.synth.job import QUICK_ENCODING
 from sbdkit.synth.scenes import DRAWINGS, PHOTOGRAPHS, film, photograph
 from sbdkit.video import Size, write_video

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import platformdirs
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import atomic_file, file_stamp
+from sbdkit.core.workspace import cache_folder
 from sbdkit.video.decoder import VideoReader
 from sbdkit.video.frames import Size
 
@@ -42,10 +42,6 @@ class _Chunk(NamedTuple):
 
 
 _NO_CHUNK = _Chunk(np.zeros(CHUNK_FRAMES, bool), np.zeros(0, np.uint8))
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SBDKIT_CACHE") or platformdirs.user_cache_dir("sbdkit"))
 
 
 def _limit_from_environment() -> int:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, SbdkitError, warn
 from sbdkit.core.progress import Progress, no_progress
-from sbdkit.core.workspace import WorkspaceLike
+from sbdkit.core.workspace import WorkspaceLike, cache_folder
 from sbdkit.datasets import load_dataset
-from sbdkit.synth.footage import cache_folder
 from sbdkit.video import VideoReader
 
 SourceLike = Dataset | str | os.PathLike[str] | None
