@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sbdkit.core.errors import SbdkitError as SbdkitError
     from sbdkit.core.errors import SbdkitWarning as SbdkitWarning
     from sbdkit.core.errors import UsageError as UsageError
+    from sbdkit.core.shots import Shot as Shot
     from sbdkit.core.transitions import Kind as Kind
     from sbdkit.core.transitions import Transition as Transition
     from sbdkit.datasets import ingest as ingest
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
     from sbdkit.detection import detect as detect
     from sbdkit.detection import iter_transitions as iter_transitions
     from sbdkit.detectors import load_detector as load_detector
+    from sbdkit.export.clips.split import Clip as Clip
+    from sbdkit.export.clips.split import split as split
+    from sbdkit.export.job import detect_to_files as detect_to_files
+    from sbdkit.export.outputs import write_outputs as write_outputs
+    from sbdkit.export.saved import apply_run as apply_run
+    from sbdkit.export.saved import load_detections as load_detections
     from sbdkit.scoring import Score as Score
     from sbdkit.scoring import score as score
     from sbdkit.scoring import score_runs as score_runs
@@ -32,10 +39,15 @@ if TYPE_CHECKING:
 _PUBLIC = {
     "sbdkit.core.dataset": ("Dataset", "Run", "Video"),
     "sbdkit.core.errors": ("InputError", "SbdkitError", "SbdkitWarning", "UsageError"),
+    "sbdkit.core.shots": ("Shot",),
     "sbdkit.core.transitions": ("Kind", "Transition"),
     "sbdkit.detection": ("Detection", "detect", "iter_transitions"),
     "sbdkit.datasets": ("ingest", "load_dataset", "load_run"),
     "sbdkit.detectors": ("load_detector",),
+    "sbdkit.export.clips.split": ("Clip", "split"),
+    "sbdkit.export.job": ("detect_to_files",),
+    "sbdkit.export.outputs": ("write_outputs",),
+    "sbdkit.export.saved": ("apply_run", "load_detections"),
     "sbdkit.scoring": ("Score", "score", "score_runs"),
 }
 __all__, __getattr__ = lazy_names(__name__, _PUBLIC)

@@ -1,0 +1,1 @@
+"""What a detection becomes: tables, timelines, chapters, pictures, a page and clips."""

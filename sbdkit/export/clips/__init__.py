@@ -1,0 +1,1 @@
+"""A video file for each shot."""

@@ -1,0 +1,38 @@
+"""A submission to TRECVID's shot boundary task."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from xml.etree import ElementTree
+
+from sbdkit.core.transitions import Kind
+from sbdkit.detection.result import Detection
+from sbdkit.export.writers.common import one_line
+
+_TYPES = {Kind.SHARP: "CUT", Kind.DISSOLVE: "DIS", Kind.FADE: "FOI"}
+_PROLOGUE = (
+    '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE shotBoundaryResult SYSTEM "shotBoundaryResult.dtd">\n'
+)
+# The DTD requires these, and takes -1 for a time that is not known.
+_UNMEASURED = {
+    "totalRunTime": "-1",
+    "totalDecodeTime": "-1",
+    "totalSegmentationTime": "-1",
+    "processorTypeSpeed": "unknown",
+}
+
+
+def submission(detections: Iterable[Detection]) -> str:
+    root = ElementTree.Element("shotBoundaryResult", {"sysId": "sbdkit", **_UNMEASURED})
+    for detection in detections:
+        root.set("sysId", one_line(f"sbdkit-{detection.detector}"))
+        segment = ElementTree.SubElement(root, "seg", src=one_line(_source_name(detection)))
+        for row in detection.transitions:
+            span = {"preFNum": str(row.pre_frame), "postFNum": str(row.post_frame)}
+            ElementTree.SubElement(segment, "trans", {"type": _TYPES.get(row.kind, "OTH"), **span})
+    ElementTree.indent(root)
+    return _PROLOGUE + ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _source_name(detection: Detection) -> str:
+    suffix = detection.path.suffix if isinstance(detection.path, Path) else ""
+    return detection.video.removesuffix(suffix) + suffix
