@@ -11,9 +11,12 @@ from types import ModuleType
 from sbdkit.bench import suites as suite_package
 from sbdkit.bench.report import write_report
 from sbdkit.bench.suite import Bench, Section
-from sbdkit.bench.videos import describe
+from sbdkit.bench.videos import describe, synthetic
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.progress import Progress, no_progress
+from sbdkit.video import Size
+
+_SYNTHETIC_SIZES = [Size(640, 360), Size(1280, 720)]
 
 
 def suite_names() -> list[str]:
@@ -34,7 +37,8 @@ def run_bench(
 ) -> list[Section]:
     """Run the suites named, or all, and write `speed.md` with its plot and figures into `folder`.
 
-    `inputs` keeps the loops and encodes for later runs; `prepare_only` makes them and times nothing.
+    Without videos, synthetic ones are made. `inputs` keeps the loops and encodes for later runs;
+    `prepare_only` makes them and times nothing.
     """
     modules = _load(suites or suite_names())
     if prepare_only and inputs is None:
@@ -47,6 +51,7 @@ def run_bench(
     with tempfile.TemporaryDirectory(prefix="sbdkit-bench-") as scratch:
         inputs = (inputs or Path(scratch)).absolute()
         inputs.mkdir(parents=True, exist_ok=True)
+        paths = paths or [synthetic(size, inputs) for size in _SYNTHETIC_SIZES[: 1 if quick else None]]
         repeats = 1 if quick else repeats
         bench = Bench(paths, footage and footage.absolute(), inputs, repeats, quick, prepare_only, progress)
         sections = [module.run(bench) for module in modules]

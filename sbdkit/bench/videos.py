@@ -4,15 +4,16 @@ import hashlib
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import av
+import numpy as np
 
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file, file_stamp
-from sbdkit.video import VideoReader
+from sbdkit.video import Size, VideoReader, write_video
 from sbdkit.video.container import main_stream, open_container
 
 
@@ -95,6 +96,18 @@ def encoded(video: Path, codec: str, height: int, seconds: float, folder: Path) 
             frame.pict_type = av.video.frame.PictureType.NONE  # or the encoder would copy the source's types
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
+    return target
+
+
+def synthetic(size: Size, folder: Path) -> Path:
+    """A few built-in scenes cut together, for when the user names no video."""
+    from sbdkit.synth.scenes import PHOTOGRAPHS, film, photograph
+
+    target = folder / f"synthetic-{size.height}p.mp4"
+    if not target.exists():
+        rng = np.random.default_rng(0)
+        takes = (film(photograph(name), rng, size, 75) for name in PHOTOGRAPHS)
+        write_video(target, chain.from_iterable(takes), crf=23)
     return target
 
 

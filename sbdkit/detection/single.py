@@ -16,7 +16,7 @@ from sbdkit.core.transitions import Transition
 from sbdkit.detection.result import Detection
 from sbdkit.detectors import DEFAULT_DETECTOR, Detector, Findings, load_detector
 from sbdkit.video.decoder import RateLike, Source, VideoReader
-from sbdkit.video.frames import Crop, FrameBatch
+from sbdkit.video.frames import CropLike, FrameBatch
 
 DetectorLike = Detector | str | os.PathLike[str]
 
@@ -31,7 +31,7 @@ def detect(
     max_length: LengthLike | None = None,
     start: LengthLike | None = None,
     end: LengthLike | None = None,
-    crop: Crop | tuple[int, int, int, int] | None = None,
+    crop: CropLike | None = None,
     rate: RateLike | None = None,
     exact: bool = False,
     threads: int | None = None,
@@ -52,7 +52,7 @@ def detect(
         findings = list(scan.run(start, end, crop, exact))
     unexamined = np.zeros(scan.frames.start, np.float32)
     return Detection(
-        video=video_id or _video_id(reader.location),
+        video=video_id or id_of_source(reader.location),
         path=reader.location,
         rate=reader.rate,
         size=reader.size,
@@ -78,7 +78,7 @@ def iter_transitions(
     threshold: float | None = None,
     start: LengthLike | None = None,
     end: LengthLike | None = None,
-    crop: Crop | tuple[int, int, int, int] | None = None,
+    crop: CropLike | None = None,
     rate: RateLike | None = None,
     exact: bool = False,
     threads: int | None = None,
@@ -99,7 +99,7 @@ def _prepare(detector: DetectorLike, threshold: float | None, device: str) -> tu
     return detector, detector.threshold if threshold is None else threshold
 
 
-def _video_id(location: Path | str | None) -> str:
+def id_of_source(location: Path | str | None) -> str:
     if location is None:
         return "array"
     if isinstance(location, str):
@@ -122,11 +122,11 @@ class _Scan:
         self,
         start: LengthLike | None,
         end: LengthLike | None,
-        crop: tuple[int, int, int, int] | None,
+        crop: CropLike | None,
         exact: bool,
     ) -> Iterator[Findings]:
         size = self._detector.frame_size
-        batches = self._reader.batches(size, start=start, end=end, crop=crop and Crop(*crop), quick=not exact)
+        batches = self._reader.batches(size, start=start, end=end, crop=crop, quick=not exact)
         for found in self._detector.scan(self._from_zero(batches)):
             yield Findings([self._placed(candidate) for candidate in found.candidates], found.frame_scores)
         self.warnings = tuple(self._reader.warnings())

@@ -1,6 +1,7 @@
 """Opening a file or URL, within limits, and choosing its video stream."""
 
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import av
 from av.container import InputContainer
@@ -10,6 +11,8 @@ from av.video.stream import VideoStream
 from sbdkit.core.errors import InputError
 from sbdkit.video.paths import is_url
 
+Packet: TypeAlias = "av.Packet[Any]"
+
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 SIZE_LIMIT = f"{MAX_SIDE} pixels a side and 8192x8192 in all"
@@ -18,27 +21,29 @@ NETWORK_TIMEOUT_SECONDS = 30.0
 # Decoders pad frames before they check this, and sizes just past the limit should get our own message.
 DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 5 // 4)}
 
+_LOCAL_OPTIONS = {
+    "protocol_whitelist": "file,crypto",
+    "pattern_type": "none",  # a % in an image's name is not a pattern
+    # A playlist without an end is read whole, and given one chance to grow.
+    "live_start_index": "0",
+    "m3u8_hold_counters": "2",
+}
+
 # FFmpeg draws text files as terminal art.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 
 
 def open_container(location: str | Path) -> InputContainer:
     """Whatever a local file refers to, such as the entries of a playlist, must be a local file too."""
-    if is_url(location):
-        url, options, timeout = str(location), {}, NETWORK_TIMEOUT_SECONDS
-    else:
-        url, options, timeout = (
-            f"file:{location}",
-            {"protocol_whitelist": "file,crypto", "pattern_type": "none"},
-            None,
-        )
+    is_remote = is_url(location)
+    may_wait = is_remote or Path(location).suffix.lower() in (".m3u8", ".m3u", ".mpd")
     try:
         return av.open(
-            url,
+            str(location) if is_remote else f"file:{location}",
             options=dict(DECODER_LIMITS),
-            container_options=options,
+            container_options={} if is_remote else dict(_LOCAL_OPTIONS),
             metadata_errors="replace",
-            timeout=timeout,
+            timeout=NETWORK_TIMEOUT_SECONDS if may_wait else None,
         )
     except av.FFmpegError as error:
         raise InputError(location, _cause(location, error)) from error

@@ -3,10 +3,10 @@
 from fractions import Fraction
 
 import numpy as np
-from av import Packet
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from sbdkit.video.container import Packet
 from sbdkit.video.timeline import Timeline
 
 # Other formats have no length in their header, and FFmpeg estimates one.
@@ -50,7 +50,7 @@ class DamageLog:
     def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
         found = []
         steps = np.diff(timeline.ticks)
-        gaps = np.flatnonzero(steps > 1.5 * np.median(steps)) if self._data_was_skipped else []
+        gaps = np.flatnonzero((steps > 1.5 * np.median(steps)) & self._data_was_skipped)
         ends_early = read_to_end and (self.read_error is not None or self._is_truncated())
         if ends_early:
             cause = f" ({self.read_error})" if self.read_error else ""

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from fractions import Fraction
-from itertools import count as count_up
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,11 +19,12 @@ from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
-from sbdkit.video.frames import Crop, FrameBatch, Picture, Size
+from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Size
 from sbdkit.video.paths import is_url
-from sbdkit.video.quick import IsWanted, quick_pictures
+from sbdkit.video.quick import quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
-from sbdkit.video.shortcuts import choose_shortcuts, is_tiny
+from sbdkit.video.selection import Selection
+from sbdkit.video.shortcuts import Shortcuts, choose_shortcuts, is_tiny
 from sbdkit.video.source import FrameSource
 from sbdkit.video.stills import FrameArray, ImageFolder
 from sbdkit.video.timeline import Clock, Timeline
@@ -35,6 +36,7 @@ Source = str | os.PathLike[str] | NDArray[Any]
 RateLike = Fraction | float | str
 
 DEFAULT_RATE = Fraction(25)
+_WORTH_PASSING_OVER = 100  # frames
 MOST_THREADS = 8  # each holds frames of its own, and more gain little
 
 
@@ -61,11 +63,12 @@ class VideoReader:
         self.size = self.orientation.turn(Size(first.width, first.height))
         self.display_size = self.orientation.turn(Size(square_width, first.height))
         self.rate = self._source.rate or DEFAULT_RATE
+        self.time_base = self._source.time_base
         self.pixel_aspect = self._source.pixel_aspect
         self.expected_frames = self._source.expected_frames  # from the header, so only good for progress
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
-        self._clock = Clock(self._source.time_base, self.rate)
+        self._clock = self._new_clock()
         self._read_to_end = False
 
     def _open(self, source: Source, rate: Fraction | None) -> FrameSource:
@@ -104,7 +107,7 @@ class VideoReader:
         *,
         start: LengthLike | None = None,
         end: LengthLike | None = None,
-        crop: Crop | None = None,
+        crop: CropLike | None = None,
         quick: bool = False,
     ) -> Iterator[FrameBatch]:
         """The frames from `start` up to but not including `end`, upright and stretched to `size`.
@@ -116,26 +119,27 @@ class VideoReader:
         if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
             raise UsageError(f"the end {end} must come after the start {start or 0}")
         scaler = Scaler(size, self.orientation, self._region(crop), quick and is_tiny(size))
-        if quick and isinstance(track := self._source, Track) and track.can_rewind:
-            seen = self.size if crop is None else Size(crop.width, crop.height)
+        selection = Selection(self._new_clock(), first)
+        if quick and (track := self._rewindable()):
+            seen = self.size if crop is None else Size(*crop[2:])
             shortcuts = choose_shortcuts(track.codec_name, self._is_interlaced, seen, size)
-            ranges = quick_pictures(track, scaler, shortcuts, self.size, self._threads, self._reaches(first))
-            pictures: Iterator[Picture] = self._resources.enter_context(closing(ranges))
+            pictures = self._in_ranges(track, scaler, shortcuts, selection)
         else:
-            pictures = self._source.pictures(scaler)
+            pictures = self._source.pictures(selection.sparing(scaler, 0))
         batches = self._batches(pictures, batch_frames, first, stop)
         return self._resources.enter_context(closing(_ahead(batches) if self._threads > 1 else batches))
 
     def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         """Only these frames, in rising order, each with its index."""
         wanted = set(indices)
-        scaler, numbers = Scaler(size, self.orientation), count_up()
-
-        def scale_if_wanted(frame: VideoFrame) -> NDArray[np.uint8] | None:
-            return scaler(frame) if next(numbers) in wanted else None
-
-        pictures = self._source.pictures(scale_if_wanted)
-        for index, picture in zip(range(max(wanted, default=-1) + 1), pictures, strict=False):
+        scaler = Scaler(size, self.orientation)
+        selection = Selection(self._new_clock(), parse_length(0), wanted)
+        stop = max(wanted, default=-1) + 1
+        if stop - len(wanted) > _WORTH_PASSING_OVER and (track := self._rewindable()):
+            pictures = self._in_ranges(track, scaler, Shortcuts(), selection)
+        else:
+            pictures = self._source.pictures(selection.sparing(scaler, 0))
+        for index, picture in enumerate(islice(pictures, max(stop, 0))):
             heartbeat()
             if picture.pixels is not None:
                 yield index, picture.pixels
@@ -145,29 +149,30 @@ class VideoReader:
         waiting: deque[VideoFrame] = deque()
         for picture in self._source.pictures(waiting.append):
             self._clock.add(picture.timestamp, picture.duration)
+            waiting[0].pts = picture.timestamp
             yield waiting.popleft()
         self._read_to_end = True
 
-    def _reaches(self, start: Length) -> IsWanted:
-        """Tells of each run of frames in turn whether it reaches `start`."""
-        scout = Clock(self._clock.time_base, self.rate)
-        first_index, first_tick = scout.position(start)
+    def _new_clock(self) -> Clock:
+        return Clock(self._source.time_base, self.rate)
 
-        def reaches(frames: list[Picture]) -> bool:
-            # The first run is decoded in any case, to show that each packet holds a frame.
-            is_first = not scout.ticks
-            for frame in frames if start.amount else []:
-                scout.add(frame.timestamp, frame.duration)
-            return is_first or (len(scout.ticks) > first_index and scout.ticks[-1] >= first_tick)
+    def _rewindable(self) -> Track | None:
+        return self._source if isinstance(self._source, Track) and self._source.can_rewind else None
 
-        return reaches
+    def _in_ranges(
+        self, track: Track, scaler: Scaler, shortcuts: Shortcuts, selection: Selection
+    ) -> Iterator[Picture]:
+        pictures = quick_pictures(track, scaler, shortcuts, self.size, self._threads, selection)
+        return self._resources.enter_context(closing(pictures))
 
-    def _region(self, crop: Crop | None) -> Region:
+    def _region(self, crop: CropLike | None) -> Region:
         if crop is None:
             return WHOLE
+        if len(crop) != 4 or min(crop[:2]) < 0 or min(crop[2:]) < 4:
+            raise UsageError(
+                f"a crop needs x and y from 0, then a width and a height from 4, not {tuple(crop)}"
+            )
         x, y, width, height = crop
-        if min(x, y) < 0 or min(width, height) < 4:
-            raise UsageError(f"a crop needs a corner from 0,0 on and sides of 4 or more, not {tuple(crop)}")
         if x + width > self.size.width or y + height > self.size.height:
             picture = f"{self.size.width}x{self.size.height}"
             raise InputError(self.name, f"a crop of {width}x{height} at {x},{y} does not fit in {picture}")

@@ -21,6 +21,9 @@ class Crop(NamedTuple):
     height: int
 
 
+CropLike = Crop | tuple[int, int, int, int]
+
+
 class Picture(NamedTuple):
     """One frame on its way from a source, with its stamps in ticks of that source's time base."""
 

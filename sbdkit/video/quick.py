@@ -5,7 +5,7 @@ first that does not, plain decoding takes over from the range before, so both wa
 """
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import chain, islice
@@ -16,6 +16,7 @@ from sbdkit.video.frames import Picture, Size
 from sbdkit.video.range_decoder import DecodedRange, RangeDecoder
 from sbdkit.video.ranges import MOST_BYTES, IrregularStreamError, PacketRange, split_ranges
 from sbdkit.video.scaling import Scaler
+from sbdkit.video.selection import Selection
 from sbdkit.video.shortcuts import Shortcuts
 from sbdkit.video.track import Track
 
@@ -23,28 +24,35 @@ from sbdkit.video.track import Track
 _SEPARABLE = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video"}
 _PIXELS_AT_ONCE = 3 * 1920 * 1080  # each decoder holds several frames
 
-IsWanted = Callable[[list[Picture]], bool]
-
 
 def quick_pictures(
-    track: Track, scaler: Scaler, shortcuts: Shortcuts, picture: Size, threads: int, is_wanted: IsWanted
+    track: Track, scaler: Scaler, shortcuts: Shortcuts, picture: Size, threads: int, selection: Selection
 ) -> Generator[Picture]:
-    """`is_wanted` is asked about each range in turn. Frames of an unwanted one come without pixels."""
-    done = None
+    """Every frame. Those outside the selection may come without pixels."""
+    done, frames_done = None, 0
     if track.codec_name in _SEPARABLE:
         track.rewind(shortcuts.decoder_options)
         decoder = RangeDecoder(track.codec, scaler, shortcuts)
-        ranges = split_ranges(track.packets(), MOST_BYTES // (3 * scaler.size.width * scaler.size.height))
+        ranges = split_ranges(track.packets())
+        jobs = ((part, _bounded(selection.among(part.frames), scaler.size)) for part in ranges)
         workers = min(threads, max(2, _PIXELS_AT_ONCE // (picture.width * picture.height)))
-        results = _side_by_side(decoder, ranges, is_wanted, workers, threads)
+        results = _side_by_side(decoder, jobs, workers, threads)
         with suppress(IrregularStreamError), closing(results):
             for part, pictures in results:
                 yield from pictures
-                done = part if pictures else done
+                done, frames_done = part if pictures else done, frames_done + len(pictures)
             return
     track.rewind(shortcuts.decoder_options)
     frames = track.decode(islice(track.packets(), done.first_packet if done else 0, None))
-    yield from track.stamp(_after(frames, done.frames[-1]) if done else frames, scaler)
+    rest = _after(frames, done.frames[-1]) if done else frames
+    yield from track.stamp(rest, selection.sparing(scaler, frames_done))
+
+
+def _bounded(wanted: set[int | None], size: Size) -> set[int | None]:
+    """A range's pictures are held in memory together."""
+    if len(wanted) * 3 * size.width * size.height > MOST_BYTES:
+        raise IrregularStreamError
+    return wanted
 
 
 def _after(frames: Iterator[VideoFrame], last: Picture) -> Iterator[VideoFrame]:
@@ -61,17 +69,17 @@ def _after(frames: Iterator[VideoFrame], last: Picture) -> Iterator[VideoFrame]:
 
 
 def _side_by_side(
-    decoder: RangeDecoder, ranges: Iterable[PacketRange], is_wanted: IsWanted, workers: int, threads: int
+    decoder: RangeDecoder, jobs: Iterable[tuple[PacketRange, set[int | None]]], workers: int, threads: int
 ) -> Generator[DecodedRange]:
     if workers == 1:
-        yield from (decoder.decode(part, is_wanted(part.frames), 1) for part in ranges)
+        yield from (decoder.decode(part, wanted, 1) for part, wanted in jobs)
         return
     pool = ThreadPoolExecutor(workers, "sbdkit-range")
     running: deque[Future[DecodedRange]] = deque()
     try:
-        for part in ranges:
+        for part, wanted in jobs:
             share = threads if part.is_last else threads // workers  # the last would leave cores idle
-            running.append(pool.submit(decoder.decode, part, is_wanted(part.frames), share))
+            running.append(pool.submit(decoder.decode, part, wanted, share))
             if len(running) > 2 * workers:
                 yield running[0].result()
                 running.popleft()

@@ -2,22 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import av
 import numpy as np
-from av import Packet
 from av.video.codeccontext import VideoCodecContext
 from numpy.typing import NDArray
 
-from sbdkit.video.container import is_too_large
+from sbdkit.video.container import Packet, is_too_large
 from sbdkit.video.frames import Picture
 from sbdkit.video.ranges import IrregularStreamError, PacketRange
 from sbdkit.video.scaling import Scaler
-from sbdkit.video.shortcuts import Shortcuts, doubtful_gaps, fill_gaps, predictable
+from sbdkit.video.shortcuts import CAN_SKIP_FRAMES, Shortcuts, doubtful_gaps, fill_gaps, predictable
 
 _COPIED_SETTINGS = ("extradata", "width", "height", "reorder_depth", "color_range", "colorspace")
 
+_Skip = Literal["DEFAULT", "NONREF", "NONKEY"]  # which frames FFmpeg may leave out; by default, none
 _Stamps = Collection[int | None]
 _Pixels = dict[int | None, NDArray[np.uint8]]
 
@@ -37,64 +37,51 @@ class RangeDecoder:
         self._scaler = scaler
         self._skips_frames = shortcuts.skips_frames
 
-    def decode(self, part: PacketRange, is_wanted: bool, threads: int) -> DecodedRange:
+    def decode(self, part: PacketRange, wanted: _Stamps, threads: int) -> DecodedRange:
+        """Frames that are not wanted may come without pixels."""
+        if wanted and self._skips_frames:
+            pixels = self._fill_in(part, threads)
+        else:
+            # The first range is decoded whole, to show that each packet holds a frame.
+            skips = self._reaching(wanted, part.packets) if part.first_packet else _skipping((), part.packets)
+            found = self._pass(part, skips, wanted, threads)
+            pixels = [found.get(frame.timestamp) for frame in part.frames]
+        pairs = zip(part.frames, pixels, strict=True)
+        return DecodedRange(part, [Picture(frame.timestamp, frame.duration, small) for frame, small in pairs])
+
+    def _fill_in(self, part: PacketRange, threads: int) -> list[NDArray[np.uint8] | None]:
+        """Skip the frames that look predictable, and go back for those that turn out to matter."""
         stamps = [frame.timestamp for frame in part.frames]
-        if not is_wanted:
-            others = {packet.pts for packet in part.packets[1:]}
-            self._pass(part.packets, stamps, others, "NONKEY", threads)
-            return DecodedRange(part, part.frames)
-        spare = predictable(part.packets) if self._skips_frames else set()
-        found = self._pass(part.packets, stamps, spare, "NONREF", threads)
+        found = self._pass(part, _skipping(predictable(part.packets), part.packets), set(stamps), threads)
         if len(found) < len(stamps):
-            found |= self._doubtful_frames(part.packets, stamps, found, threads)
-        pixels = [found.get(stamp) for stamp in stamps]
+            doubtful = {stamps[position] for position in doubtful_gaps([*map(found.get, stamps)])}
+            if doubtful:
+                found |= self._pass(part, self._reaching(doubtful, part.packets), doubtful, threads)
+        pixels = [*map(found.get, stamps)]
         fill_gaps(pixels)
-        return DecodedRange(
-            part, [Picture(*frame[:2], p) for frame, p in zip(part.frames, pixels, strict=True)]
-        )
+        return pixels
 
-    def _doubtful_frames(
-        self, packets: Sequence[Packet], stamps: Sequence[int | None], found: _Pixels, threads: int
-    ) -> _Pixels:
-        """A second pass, as far as the last skipped frame that turned out to matter."""
-        needed = [stamps[position] for position in doubtful_gaps([found.get(stamp) for stamp in stamps])]
-        if not needed:
-            return {}
-        others = {packet.pts for packet in packets}.difference(needed)
-        last = max(number for number, packet in enumerate(packets) if packet.pts not in others)
-        return self._pass(packets[: last + 1], needed, others, "NONREF", threads)
+    def _reaching(self, wanted: _Stamps, packets: Sequence[Packet]) -> list[_Skip]:
+        """The least work that gives these frames. The other packets still pass FFmpeg's first checks."""
+        stop = max((number + 1 for number, packet in enumerate(packets) if packet.pts in wanted), default=0)
+        others = {packet.pts for packet in packets[1:stop]}.difference(wanted)
+        rest: list[_Skip] = ["NONKEY"] * (len(packets) - stop)
+        return _skipping(others if self._name in CAN_SKIP_FRAMES else (), packets[:stop]) + rest
 
-    def _pass(
-        self,
-        packets: Sequence[Packet],
-        stamps: Sequence[int | None],
-        spare: _Stamps,
-        level: str,
-        threads: int,
-    ) -> _Pixels:
-        """The frames with these stamps, but for `spare` ones that FFmpeg can skip at this level."""
+    def _pass(self, part: PacketRange, skips: Sequence[_Skip], wanted: _Stamps, threads: int) -> _Pixels:
         codec, scaler = self._new_codec(threads), self._scaler.for_another_thread()
-        ranks = {stamp: rank for rank, stamp in enumerate(stamps)}
-        announced = {packet.pts for packet in packets}
-        shown = []
+        found, shown = {}, []
         try:
-            for packet in [*packets, None]:
-                codec.skip_frame = level if packet is not None and packet.pts in spare else "DEFAULT"
+            for packet, codec.skip_frame in zip([*part.packets, None], [*skips, skips[-1]], strict=True):
                 for frame in codec.decode(packet):
-                    if (
-                        frame.is_corrupt
-                        or frame.pts not in announced
-                        or is_too_large(frame.width, frame.height)
-                    ):
+                    if frame.is_corrupt or is_too_large(frame.width, frame.height):
                         raise IrregularStreamError
-                    if frame.pts in ranks:
-                        shown.append((frame.pts, scaler(frame)))
+                    shown.append(frame.pts)
+                    if frame.pts in wanted:
+                        found[frame.pts] = scaler(frame)
         except av.FFmpegError as error:
             raise IrregularStreamError from error
-        found = dict(shown)
-        is_in_order = all(ranks[earlier] < ranks[later] for (earlier, _), (later, _) in pairwise(shown))
-        if not is_in_order or any(stamp not in found and stamp not in spare for stamp in stamps):
-            raise IrregularStreamError
+        _check(part, skips, shown)
         return found
 
     def _new_codec(self, threads: int) -> VideoCodecContext:
@@ -105,3 +92,22 @@ class RangeDecoder:
         codec.options = dict(self._options)
         codec.thread_count, codec.thread_type = threads, "AUTO"
         return codec
+
+
+def _skipping(spare: _Stamps, packets: Sequence[Packet]) -> list[_Skip]:
+    return ["NONREF" if packet.pts in spare else "DEFAULT" for packet in packets]
+
+
+def _check(part: PacketRange, skips: Sequence[_Skip], shown: Sequence[int | None]) -> None:
+    """The range's frames must come in order, the keyframe and all that were not to be skipped among them."""
+    ranks = {frame.timestamp: rank for rank, frame in enumerate(part.frames)}
+    due = {packet.pts for packet, skip in zip(part.packets, skips, strict=True) if skip == "DEFAULT"}
+    due.add(part.packets[0].pts)
+    if (
+        any(
+            earlier >= later for earlier, later in pairwise(ranks[stamp] for stamp in shown if stamp in ranks)
+        )
+        or due.intersection(ranks).difference(shown)
+        or set(shown).difference(packet.pts for packet in part.packets)
+    ):
+        raise IrregularStreamError

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from av import Packet
-
+from sbdkit.video.container import Packet
 from sbdkit.video.frames import Picture
 
 # Each range pays for a new decoder, and is held in memory whole.
 FEWEST_PACKETS = 48
+MOST_PACKETS = 1000
 MOST_BYTES = 16_000_000
 
 
@@ -24,7 +24,7 @@ class PacketRange(NamedTuple):
     is_last: bool
 
 
-def split_ranges(packets: Iterable[Packet], most_packets: int) -> Iterator[PacketRange]:
+def split_ranges(packets: Iterable[Packet]) -> Iterator[PacketRange]:
     """Leading frames follow a keyframe but are shown before it and need the past, so they join the past."""
     current: list[Packet] = []
     coming: list[Packet] = []  # a keyframe and its leading frames
@@ -45,9 +45,11 @@ def split_ranges(packets: Iterable[Packet], most_packets: int) -> Iterator[Packe
         else:
             current.append(packet)
             size += packet.size
-            if len(current) > most_packets or size > MOST_BYTES:
+            if len(current) > MOST_PACKETS or size > MOST_BYTES:
                 raise IrregularStreamError
-    yield PacketRange(first_packet, current, _frames(current[:1] + current[1 + borrowed :]), True)
+    if not current:
+        raise IrregularStreamError
+    yield PacketRange(first_packet, current, _frames([current[0], *current[1 + borrowed :]]), True)
 
 
 def _checked(packet: Packet) -> Packet:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from av import VideoFrame
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from sbdkit.video.frames import Crop, Size
@@ -86,7 +86,9 @@ class Scaler:
         rows = frame.height * (self._region.bottom - self._region.top)
         row_step = max(1, int(rows / (ROWS_AVERAGED * self.size.height))) if self._quick else 1
         if self._is_cropping and frame.format.name not in _PLANAR:
-            frame = self._unpacker.reformat(frame, format="yuv444p", dst_colorspace="ITU601", threads=1)
+            frame = self._unpacker.reformat(
+                frame, format="yuv444p", dst_colorspace=Colorspace.ITU601, threads=1
+            )
         if self._is_cropping or (row_step > 1 and frame.format.name in _PLANAR):
             frame = _view(frame, self._region, row_step)
         small = self._scaler.reformat(frame, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1)

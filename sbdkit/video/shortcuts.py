@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from av import Packet
 from numpy.typing import NDArray
 
+from sbdkit.video.container import Packet
 from sbdkit.video.frames import Size
 
 _LARGEST_TINY_FRAME = 64 * 48
@@ -16,7 +16,7 @@ _LEAST_REDUCTION = 6
 
 _HAS_LOOP_FILTER = {"h264", "hevc"}  # without its own, VP8 drifts visibly
 _HAS_LOW_RESOLUTION = {"mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
-_CAN_SKIP_FRAMES = {"h264", "hevc", "mpeg1video", "mpeg2video"}
+CAN_SKIP_FRAMES = {"h264", "hevc", "mpeg1video", "mpeg2video"}
 
 # As shares of the last keyframe's packet
 _SMALL_PACKET = 0.08
@@ -46,7 +46,7 @@ def choose_shortcuts(codec: str, is_interlaced: bool, picture: Size, wanted: Siz
     if codec in _HAS_LOW_RESOLUTION:
         options["lowres"] = str(sum(reduction / 2**halvings >= 4 for halvings in (1, 2, 3)))
     # Where each field is a packet, one without a frame of its own would pass for a skipped frame.
-    return Shortcuts(options, codec in _CAN_SKIP_FRAMES and not is_interlaced)
+    return Shortcuts(options, codec in CAN_SKIP_FRAMES and not is_interlaced)
 
 
 def predictable(packets: Sequence[Packet]) -> set[int | None]:

@@ -64,12 +64,9 @@ class ImageFolder(FrameSource):
 
 class FrameArray(FrameSource):
     def __init__(self, frames: NDArray[Any], rate: Fraction) -> None:
-        if (
-            frames.dtype != np.uint8
-            or frames.ndim < 3
-            or frames.shape[3:] not in _PIXEL_FORMATS
-            or not frames.size
-        ):
+        is_one_picture = frames.ndim == 3 and frames.shape[2:] in _PIXEL_FORMATS
+        has_shape = frames.ndim >= 3 and frames.shape[3:] in _PIXEL_FORMATS and not is_one_picture
+        if frames.dtype != np.uint8 or not has_shape or not frames.size:
             raise UsageError(
                 f"frames must be uint8 (frames, height, width, RGB), not {frames.dtype} {frames.shape}"
             )

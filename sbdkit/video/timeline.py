@@ -34,7 +34,7 @@ class Timeline:
     @property
     def seconds(self) -> NDArray[np.float64]:
         """The start of each frame, rounded."""
-        return self.ticks[:-1] * float(self.time_base)
+        return self.ticks[:-1].astype(np.float64) * float(self.time_base)
 
     @property
     def usual_rate(self) -> Fraction:

@@ -8,17 +8,17 @@ from itertools import chain
 from pathlib import Path
 
 import av
-from av import Packet, VideoFrame
+from av import VideoFrame
 
 from sbdkit.core.errors import InputError
-from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, check_size, main_stream, open_container
+from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, Packet, check_size, main_stream, open_container
 from sbdkit.video.damage import DamageLog
-from sbdkit.video.frames import Picture, Size
+from sbdkit.video.frames import Picture
 from sbdkit.video.source import Convert, FrameSource
+from sbdkit.video.tail import DEEPEST_REORDERING, Tail
 from sbdkit.video.timeline import Timeline
 
 _HIGHEST_PLAUSIBLE_RATE = 999  # from here on, FFmpeg's guess is just the container's time base
-_DEEPEST_REORDERING = 16
 _READ_ATTEMPTS = 100
 
 
@@ -57,7 +57,7 @@ class Track(FrameSource):
 
     def _describe(self, rate: Fraction | None) -> None:
         container, stream = self.container, self.stream
-        has_timestamps = not container.format.flags & av.format.Flags.no_timestamps.value
+        has_timestamps = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
         self._is_retimed = rate is not None and not has_timestamps
         rates = [rate] if self._is_retimed else [stream.guessed_rate, stream.average_rate]
         self.rate = next((rate for rate in rates if rate and rate <= _HIGHEST_PLAUSIBLE_RATE), None)
@@ -95,8 +95,7 @@ class Track(FrameSource):
     def packets(self) -> Iterator[Packet]:
         """The video's packets in decoding order.
 
-        A last packet that is cut off is left out: its error would cost the frames that the decoder's
-        threads still hold.
+        A last packet that is cut off is left out: half a picture could pass for a cut.
         """
         index, last_stamp, held = self.stream.index, None, None
         for packet in self._all_packets():
@@ -128,18 +127,30 @@ class Track(FrameSource):
                 self.damage.bad_packets += failures == 1
 
     def decode(self, packets: Iterable[Packet]) -> Iterator[VideoFrame]:
-        size = Size(0, 0)
+        tail = Tail()
+        for frame in self._decode(map(tail.sent, packets), self.damage):
+            tail.shown.append(frame.pts)
+            yield frame
+        if self._threads > 1 and (due := tail.due()):
+            # Spare keyframes behind the tail bring its errors out before the flush.
+            self.codec.flush_buffers()
+            again = DamageLog(self.container, self.stream)
+            for frame in self._decode(tail.packets + tail.packets[:1] * self._threads, again):
+                if frame.pts in due:
+                    due.remove(frame.pts)
+                    yield frame
+            self.damage.bad_packets = max(self.damage.bad_packets, again.bad_packets)
+
+    def _decode(self, packets: Iterable[Packet], damage: DamageLog) -> Iterator[VideoFrame]:
         for packet in chain(packets, [None]):
             try:
                 frames = self.codec.decode(packet)
             except av.FFmpegError:
-                self.damage.bad_packets += 1
+                damage.bad_packets += 1
                 continue
             for frame in frames:
-                self.damage.patched_frames += frame.is_corrupt
-                if size != (frame.width, frame.height):
-                    size = Size(frame.width, frame.height)
-                    check_size(*size, self.location)
+                damage.patched_frames += frame.is_corrupt
+                check_size(frame.width, frame.height, self.location)
                 yield frame
 
     def stamp(self, frames: Iterable[VideoFrame], convert: Convert) -> Iterator[Picture]:
@@ -159,7 +170,7 @@ class Track(FrameSource):
             if picture and picture.timestamp is not None and may_be_shuffled:
                 held.append(picture)
                 heapq.heappush(stamps, picture.timestamp)
-                picture, keep = None, _DEEPEST_REORDERING
+                picture, keep = None, DEEPEST_REORDERING
             else:
                 keep = 0
             while len(held) > keep:
