@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+
+from sbdkit import InputError
+from sbdkit.detection.batch import detect_videos
+from sbdkit.mining import Review, mine
+from sbdkit.parallel.storage import staged
+from tests.support.grey_videos import JumpDetector, write_cut
+
+
+def uri(name):
+    return Path(name).absolute().as_uri()
+
+
+def test_a_tree_behind_a_uri_gives_what_the_folder_does():
+    for name in ("a.mp4", "a.mkv", "sub/100% é?#.mp4", ".hidden/a.mp4"):
+        write_cut(f"in/{name}", 4)
+    Path("in/bad.mp4").write_text("text")
+    (local, _), (remote, failures) = (
+        detect_videos(each, JumpDetector(), workers=1) for each in ("in", uri("in"))
+    )
+    assert [(video.id, video.rows) for video in remote.videos] == [
+        (video.id, video.rows) for video in local.videos
+    ]
+    assert len(remote.videos) == 3
+    assert [failure.error.path for failure in failures] == [uri("in/bad.mp4")]
+    with pytest.raises(InputError, match="no such file"):
+        detect_videos(uri("absent"), JumpDetector())
+
+
+def test_mining_to_a_uri_never_mixes_with_what_is_there():
+    write_cut("in/a.mp4", 20)
+    assert mine(uri("in"), uri("bucket/out"), JumpDetector()).folder == uri("bucket/out")
+    assert Review("bucket/out").counts()["open"] == len(list(Path("bucket/out/frames").iterdir())) == 1
+    assert sorted(path.name for path in Path().iterdir()) == ["bucket", "in"]
+    with pytest.raises(InputError, match="already holds files"):
+        mine(uri("in"), uri("bucket/out"), JumpDetector())
+
+
+def test_staged_work_waits_for_the_next_try_and_is_uploaded_only_when_whole():
+    with pytest.raises(KeyboardInterrupt), staged(uri("out/run.csv"), Path()) as local:
+        local.write_text("half")
+        raise KeyboardInterrupt
+    assert not Path("out").exists()
+    with staged(uri("out/run.csv"), Path()) as local:
+        local.write_text(local.read_text() + " and half")
+    assert Path("out/run.csv").read_text() == "half and half"
