@@ -9,7 +9,7 @@ from sbdkit.scoring.counts import ALL, GRADUAL, SHARP, Share
 from sbdkit.scoring.statistics import Interval
 
 COUNT_HEADINGS = ("TP", "FP", "FN", "P", "R", "F")
-SHARE_HEADINGS = {
+SHARE_HEADINGS: dict[str, str | tuple[str, str]] = {
     "long_gradual_recall": ("Long graduals", "Recall"),
     "long_gradual_iou": ("Long graduals", "IoU"),
     "gradual_iou": "All graduals' IoU",

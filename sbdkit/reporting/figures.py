@@ -1,6 +1,7 @@
 """Precision-recall curves and reliability plots."""
 
 import io
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,12 +17,13 @@ from sbdkit.scoring.counts import ALL
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 MARKERS = "osD^vP"
-_PANEL_INCHES = 3.4
-_ISO_F = (0.2, 0.4, 0.6, 0.8, 0.9)
-_STYLE = {
+_PANEL_INCHES = 3.7
+_EQUAL_F = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95)
+_STYLE: dict[Any, Any] = {
     "axes.edgecolor": "0.6",
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "axes.titlepad": 10,
     "axes.titlesize": 10,
     "font.size": 9,
     "svg.fonttype": "none",
@@ -65,10 +67,10 @@ def _plot(
         # Margins are set in inches, because a layout engine would draw everything twice.
         columns = len(panels)
         legend_height = 0.2 * -(-len(scores) // columns) + 0.15
-        width, height = _PANEL_INCHES * columns + 0.2, _PANEL_INCHES + 0.1 + legend_height
+        width, height = _PANEL_INCHES * columns + 0.2, _PANEL_INCHES + legend_height
         figure = Figure(figsize=(width, height))
         for column, (class_name, draw) in enumerate(panels.items()):
-            left, side = 0.65 + column * _PANEL_INCHES, _PANEL_INCHES - 0.7
+            left, side = 0.65 + column * _PANEL_INCHES, _PANEL_INCHES - 0.9
             axes = figure.add_axes(
                 (left / width, (0.5 + legend_height) / height, side / width, side / height)
             )
@@ -87,26 +89,37 @@ def _style(number: int) -> dict[str, Any]:
 
 
 def _draw_precision_recall(axes: Axes, name: str, scores: Sequence[Score], styles: Mapping[str, int]) -> None:
-    for f1 in _ISO_F:
-        recall = np.linspace(f1 / (2 - f1), 1, 40)
-        precision = f1 * recall / (2 * recall - f1)
-        axes.plot(recall, precision, color="0.88", linewidth=0.7, zorder=0)
-        axes.text(1.025, precision[-1], f"{f1:g}", color="0.55", fontsize=7, va="center")
-    top = 1.0
+    ratios = []
     for score in scores:
         style, counts = _style(styles[score.run.name]), score.total[name]
         if name in score.curves:
             curve = score.curves[name].thinned()
             defined = curve.tp + curve.fp > 0
             axes.plot(curve.recall[defined], curve.precision[defined], color=style["color"], linewidth=1.4)
+        point = [counts.recall or 0.0, counts.precision or 0.0]
         if counts.precision is not None and counts.recall is not None:
-            axes.plot(
-                counts.recall, counts.precision, markeredgecolor="white", markersize=7, zorder=3, **style
-            )
-            top = max(top, counts.precision)
+            axes.plot(*point, markeredgecolor="white", markersize=7, zorder=3, clip_on=False, **style)
+        ratios += point
+    # Good detectors crowd into one corner, so the axes start a little below the weakest.
+    low = max(0, math.floor(min(ratios) * 10) - 1) / 10
+    _draw_equal_f(axes, low)
     axes.set(
-        xlim=(0, 1.02), ylim=(0, top + 0.02), xlabel="Recall", ylabel="Precision", title=name.capitalize()
+        xlim=(low, 1),
+        ylim=(low, max(1, *ratios)),
+        xlabel="Recall",
+        ylabel="Precision",
+        title=name.capitalize(),
     )
+
+
+def _draw_equal_f(axes: Axes, low: float) -> None:
+    for f1 in _EQUAL_F:
+        if (least := f1 / (2 - f1)) > low and (f1 <= 0.9 or low >= 0.5):
+            recall = np.linspace(least, 1, 40)
+            axes.plot(recall, f1 * recall / (2 * recall - f1), color="0.86", linewidth=0.7, zorder=0)
+            axes.annotate(
+                f"{f1:g}", (1, least), (3, 0), textcoords="offset points", color="0.5", size=7, va="center"
+            )
 
 
 def _draw_reliability(axes: Axes, name: str, scores: Sequence[Score], styles: Mapping[str, int]) -> None:

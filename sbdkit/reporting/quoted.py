@@ -48,9 +48,9 @@ def _system(score: PublishedScore) -> str:
 
 
 def _cells(row: ByClass) -> list[Cell]:
-    """Ratios keep the digits that were printed."""
+    """Ratios keep the digits that were printed, up to four."""
     figures = (figure for name in _CLASSES for figure in row.get(name, Figures()))
-    return [f"{figure:.3g}" if isinstance(figure, float) else figure for figure in figures]
+    return [f"{figure:.4g}" if isinstance(figure, float) else figure for figure in figures]
 
 
 def _notes(published: Iterable[PublishedScore]) -> str:

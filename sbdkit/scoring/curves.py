@@ -8,7 +8,7 @@ down to the cluster's next.
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -135,7 +135,7 @@ def trace_curves(
     return curves
 
 
-def _trace_video(video: PairedVideo, protocol: Protocol, steps: dict[str, tuple[_Steps, ...]]) -> None:
+def _trace_video(video: PairedVideo, protocol: Protocol, steps: Mapping[str, Sequence[_Steps]]) -> None:
     clusters = list(_clusters(video.references, video.candidates, protocol.reach))
     for round_ in range(MAX_ROUNDS):
         clusters = [cluster for cluster in clusters if len(cluster.levels) > round_ + 1]

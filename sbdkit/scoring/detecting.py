@@ -47,7 +47,7 @@ def bring_up_to_date(
     )
     reusable = stored if stored and replace(stored, videos=()) == wanted else wanted
     kept = {video.id: video for video in reusable.videos}
-    stamps = {file.id: file.stamp for file in list_videos(filter(has_file, videos))}
+    stamps = {file.id: file.stamp for file in list_videos(video for video in videos if has_file(video))}
     stale = [
         video
         for video in videos

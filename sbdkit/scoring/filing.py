@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_run
-from sbdkit.detectors import DEFAULT_DETECTOR, DETECTORS
+from sbdkit.detectors import DEFAULT_DETECTOR, DETECTORS, load_detector
 from sbdkit.scoring.scorer import Location
 from sbdkit.scoring.store import Labels, Record, Request, RunFolder, stored_runs
 
@@ -60,13 +60,14 @@ class Filer:
         """Put the entry's run in its folder, with these requests and the earlier ones that still apply."""
         folder = entry.folder
         old = folder.read_run() if folder.exists() else None
-        earlier = record.requests if (record := folder.read_record()) else []
         new = self._current_run(entry, old)
+        earlier = self._earlier_requests(folder)
         if old is not None and new is not old and not _extends(new, old):
             warn(f"replacing the stored run {folder.path}")
-            # Earlier thresholds were chosen for other scores, and earlier tables may need other videos.
-            is_as_wide = {video.id for video in new.videos} >= {video.id for video in old.videos}
-            earlier = [request.at_own_threshold() for request in earlier if is_as_wide]
+            # Earlier thresholds were chosen for other scores, and a detector run on fewer videos than
+            # before must not be charged with misses in the others.
+            is_narrower = entry.detector and _content(old).keys() - _content(new).keys()
+            earlier = [] if is_narrower else [request.at_own_threshold() for request in earlier]
         if new is not old:
             folder.write_run(new)
         # A run stands once in each table, so a new threshold replaces the old.
@@ -74,6 +75,14 @@ class Filer:
         earlier = [request for request in earlier if request.at_own_threshold() not in tables]
         folder.write_record(Record(self.labels, entry.detector, [*earlier, *requests]))
         return new
+
+    def _earlier_requests(self, folder: RunFolder) -> list[Request]:
+        if not (record := folder.read_record()):
+            return []
+        if record.labels.location == self.labels.location:
+            return record.requests
+        warn(f"{folder.path} now belongs to the labels {self.labels.location}, not {record.labels.location}")
+        return [request for request in record.requests if request.videos is None]
 
     def _concerns_dataset(self, folder: RunFolder) -> bool:
         """Labels given by path may share their file's name, and nothing else, with others scored before."""
@@ -92,6 +101,9 @@ class Filer:
     def _detected(self, entry: Entry, detector: str, old: Run | None) -> Run:
         from sbdkit.scoring.detecting import bring_up_to_date, has_file  # files are scored without a decoder
 
+        ids = {video.id for video in self.dataset.videos}
+        if old and any(video.id not in ids for video in old.videos):
+            old = replace(old, videos=tuple(video for video in old.videos if video.id in ids))
         run, failures = bring_up_to_date(
             old,
             entry.folder.name,
@@ -115,7 +127,10 @@ class Filer:
     def _of_stored(self, folder: RunFolder) -> Entry:
         """A detector's run is made again if it is out of date, unless its model has gone."""
         detector = record.detector if (record := folder.read_record()) else None
-        if detector and Path(detector).is_absolute() and not Path(detector).is_dir():
+        try:
+            if detector:
+                load_detector(detector, workspace=self.workspace)
+        except UsageError:
             warn(f"the model {detector} is gone, so {folder.name} is scored as it was stored")
             detector = None
         return Entry(folder, folder.name, detector=detector)

@@ -11,7 +11,8 @@ from sbdkit.scoring.curves import Curve
 from sbdkit.scoring.protocols import Protocol
 from sbdkit.scoring.videos import PairedVideo
 
-STEPS = 100
+# Finer at both ends, where the scores of a confident network crowd.
+STEPS = np.array([0.001, 0.003, *np.arange(1, 100) / 100, 0.997, 0.999, 0.9999])
 _NO_FRAMES = np.zeros(0, np.float32)
 
 
@@ -21,13 +22,13 @@ def is_frame_level(run: Run) -> bool:
 
 
 def trace_frame_curves(videos: Sequence[PairedVideo], protocol: Protocol, run: Run) -> dict[str, Curve]:
-    """Score anew at even steps, and at the run's own threshold. Bare decisions of 0 and 1 give no curve."""
+    """Score anew at fixed steps, and at the run's own threshold. Bare decisions of 0 and 1 give no curve."""
     scores = [run.frame_scores.get(video.id_in_run or "", _NO_FRAMES) for video in videos]
     every_score = np.concatenate(scores)
     low, high = every_score.min(initial=0), every_score.max(initial=1)
     if ((every_score == low) | (every_score == high)).all():
         return {}
-    steps = np.linspace(float(low), float(high), STEPS + 1)[1:-1].round(6)
+    steps = (float(low) + STEPS * float(high - low)).round(6)
     thresholds = np.unique(steps if run.threshold is None else [*steps, run.threshold])[::-1]
     counts = np.sum(
         [_counts(*pair, protocol, thresholds) for pair in zip(videos, scores, strict=True)], axis=0

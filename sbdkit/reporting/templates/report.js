@@ -87,6 +87,9 @@ function addReview(board, review) {
   form.addEventListener("change", refresh);
   more.addEventListener("click", showMore);
   refresh();
+  const jump = element("button", "jump", "See the errors ↓");
+  jump.addEventListener("click", () => board.querySelector(".legend").scrollIntoView());
+  board.prepend(jump);
 
   review.timelines.forEach((video, at) => {
     board.querySelector(".timelines").appendChild(timeline(video, review.runs)).addEventListener("click", () => {
