@@ -13,7 +13,8 @@ from typing import Any
 from sbdkit.core.errors import InputError, SbdkitError, UsageError
 from sbdkit.mining.answers import Review
 from sbdkit.mining.candidates import SHEETS_FOLDER
-from sbdkit.mining.sheets import COLUMNS, sheet_name, shown_frames
+from sbdkit.mining.sheets import sheet_name, shown_frames
+from sbdkit.video.strips import COLUMNS
 
 _LARGEST_REQUEST_BYTES = 4096
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for SSH tunnels

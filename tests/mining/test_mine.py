@@ -11,7 +11,8 @@ from sbdkit import Dataset, InputError, Kind, Transition, Video
 from sbdkit.datasets import load_dataset
 from sbdkit.mining import Candidate, Review, mine
 from sbdkit.mining.selection import candidates_of, most_useful_first
-from sbdkit.mining.sheets import COLUMNS, draw_sheets, sheet_name, shown_frames
+from sbdkit.mining.sheets import draw_sheets, sheet_name, shown_frames
+from sbdkit.video.strips import COLUMNS
 from tests.support.grey_videos import JumpDetector, write_cut, write_greys
 
 # Jumps after frames 29, 59, 89 and 119 score about 1, 0.55, 0.2 and 0.1.
