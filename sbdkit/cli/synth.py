@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from sbdkit.cli.common import progress_bars, workspace_option
+from sbdkit.cli.common import progress_bars, ray_option, workspace_option
+from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -50,6 +51,7 @@ def _job_options(usual_count: str, size: str) -> _Decorator:
         click.option(
             "-j", "--workers", type=click.IntRange(1), help="Processes.  [default: one a core, up to 6]"
         ),
+        ray_option,
         workspace_option,
     )
 
@@ -116,13 +118,15 @@ def _make_segments(
     plan_only: bool,
     overwrite: bool,
     workers: int | None,
+    ray: bool | str,
     workspace: Workspace,
     **wipe_options: Any,
 ) -> None:
+    from sbdkit.parallel import on_ray
     from sbdkit.synth import Wipes, load_source, plan_segments, write_segments
 
     folder, wipes = output or workspace.root / "synth" / preset, Wipes(**wipe_options)
-    with progress_bars() as progress:
+    with on_ray(ray), progress_bars() as progress:
         footage = load_source(source, workspace=workspace, workers=workers, progress=progress)
         plan = plan_segments(
             footage, preset, count, seed=seed, size=size, test_share=test_share, margin=margin, wipes=wipes
@@ -131,9 +135,8 @@ def _make_segments(
             plan, folder, plan_only=plan_only, overwrite=overwrite, workers=workers, progress=progress
         )
     test = int(plan.rows["test"].sum())
-    click.echo(
-        f"{'Planned' if plan_only else 'Wrote'} {len(plan):,} segments ({test:,} for testing) in {folder}"
-    )
+    verb = "Planned" if plan_only else "Wrote"
+    click.echo(f"{verb} {counted(len(plan), 'segment')} ({test:,} for testing) in {folder}")
 
 
 @command.command()
@@ -154,19 +157,21 @@ def videos(
     distractions: float,
     mattes: Path | None,
     hold_out: tuple[str, ...],
+    ray: bool | str,
     workspace: Workspace,
     **options: Any,
 ) -> None:
     """Long edited videos with exact ground truth, as a dataset for `score --gt`."""
+    from sbdkit.parallel import on_ray
     from sbdkit.synth import Editing, load_source, write_videos
     from sbdkit.synth.edits import EFFECTS
 
     folder = output or workspace.root / "synth" / "videos"
     editing = Editing(frames, size, effects or tuple(EFFECTS), distractions, mattes, hold_out)
-    with progress_bars() as progress:
+    with on_ray(ray), progress_bars() as progress:
         footage = load_source(source, workspace=workspace, workers=options["workers"], progress=progress)
         dataset = write_videos(footage, folder, count or 10, editing, progress=progress, **options)
     kinds = Counter(row.kind for video in dataset.videos for row in video.transitions)
     summary = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common()) or "no transitions"
     verb = "Planned" if options["plan_only"] else "Wrote"
-    click.echo(f"{verb} {len(dataset.videos):,} videos ({summary}) in {folder}")
+    click.echo(f"{verb} {counted(len(dataset.videos), 'video')} ({summary}) in {folder}")

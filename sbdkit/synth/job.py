@@ -10,6 +10,7 @@ from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import file_stamp, write_text
 from sbdkit.core.version import __version__
+from sbdkit.parallel import is_on_ray
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.mattes import Matte
 from sbdkit.video import Size
@@ -19,10 +20,10 @@ RATE = 25
 # Without rate control or B-frames, short clips encode a third sooner, at the same size and quality.
 QUICK_ENCODING = {"preset": "superfast", "qp": "20", "bf": "0"}
 _MARKER = ".sbdkit-synth"
-_NUMBER = "[0-9]" * 7
 _OUTPUTS = (
-    *(f"{split}/**/{_NUMBER}.mp4" for split in ("train", "test")),
-    f".labels/{_NUMBER}.json",
+    *(f"{split}/*/{'[0-9]' * 7}.mp4" for split in ("train", "test")),
+    f"edit-{'[0-9]' * 5}.mp4",
+    ".labels/*.json",
     "sources/*.parquet",
     "segments.parquet",
     "videos.csv",
@@ -42,8 +43,9 @@ def check_frame_size(size: Size) -> None:
         )
 
 
-def default_workers() -> int:
-    return min(usable_cores(), _MOST_DEFAULT_WORKERS)
+def worker_count(asked: int | None = None) -> int | None:
+    """None leaves it to the cluster."""
+    return min(usable_cores(), _MOST_DEFAULT_WORKERS) if asked is None and not is_on_ray() else asked
 
 
 def fingerprint(settings: Iterable[object], videos: Sequence[Video], mattes: Sequence[Matte]) -> str:

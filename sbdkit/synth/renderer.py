@@ -47,7 +47,8 @@ class Renderer:
         if plain.all():
             return self._composite(rows)
         frames = torch.empty(len(rows), *self.size[::-1], 3, dtype=torch.uint8, device=self.device)
-        frames[plain], frames[~plain] = self._composite(rows[plain]), self._draw(rows[~plain])
+        for draw, at in ((self._composite, np.flatnonzero(plain)), (self._draw, np.flatnonzero(~plain))):
+            frames[at] = draw(rows[at])
         return frames
 
     def _composite(self, rows: Rows) -> Tensor:

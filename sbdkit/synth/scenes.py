@@ -86,7 +86,8 @@ DRAWINGS: dict[str, Callable[[Generator], Image]] = {"hills": _hills, "city": _c
 
 def film(backdrop: Image, rng: Generator, size: Size, frames: int) -> Iterator[Image]:
     """One take: a steady pan and zoom over `backdrop`, behind a few spinning shapes."""
-    views = np.linspace(*_camera_move(backdrop, rng, size), frames)
+    first, last = _camera_move(backdrop, rng, size)
+    views = np.linspace(first, last, frames)
     shapes = [_shape_path(rng, size, frames) for _ in range(rng.integers(1, 4))]
     backdrop = np.asarray(cv2.GaussianBlur(backdrop, (0, 0), 0.6), np.uint8)
     for index, (left, top, scale) in enumerate(views):

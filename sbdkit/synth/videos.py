@@ -35,7 +35,7 @@ MOST_FRAMES = 200_000
 _SHORTEST_TAKE = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
 _FEWEST_TAKES = 12
-_PIXELS_AT_ONCE = 1_000_000
+_PIXELS_AT_ONCE = 400_000
 _PREVIEW_STRIPS, _STRIP_FRAMES = 40, 8
 
 
@@ -103,7 +103,7 @@ def write_videos(
     studio = _Studio(footage, (train, test), styles, editing, seed, folder, plan_only)
     videos = {}
     progress("Editing videos", 0, count)
-    for outcome in map_items(studio, orders, workers=job.default_workers() if workers is None else workers):
+    for outcome in map_items(studio, orders, workers=job.worker_count(workers)):
         videos[outcome.index] = outcome.result()
         progress("Editing videos", len(videos), count)
     dataset = Dataset(folder.resolve().name, tuple(videos[number] for number in range(count)))
@@ -122,7 +122,7 @@ class _Order(NamedTuple):
         return "test" if self.test else "train"
 
     def path(self, folder: Path) -> Path:
-        return folder / self.split / f"{self.number:07d}.mp4"
+        return folder / f"edit-{self.number:05d}.mp4"
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,16 +138,15 @@ class _Studio:
     plan_only: bool
 
     def __call__(self, order: _Order) -> Video:
-        path, labels = order.path(self.folder), self.folder / ".labels" / f"{order.number:07d}.json"
+        path = order.path(self.folder)
+        labels = self.folder / ".labels" / f"{path.stem}.json"
         if not (job.is_written(path) and job.is_written(labels)):
             edit = self._plan(order)
             write_text(labels, json.dumps([(row.kind, int(row[1]), int(row[2])) for row in edit.transitions]))
             if not self.plan_only:
                 write_video(path, self._render(edit.rows), job.RATE)
         rows = tuple(Transition(Kind(kind), *span) for kind, *span in json.loads(labels.read_bytes()))
-        video = Video(
-            f"{order.split}/{path.stem}", rows, path if path.exists() else None, self.editing.frames
-        )
+        video = Video(path.stem, rows, path if path.exists() else None, self.editing.frames)
         width, height = self.editing.size
         return replace(
             video,

@@ -49,7 +49,7 @@ def _beside_its_mirror(order: Order) -> Order:
 
 
 def _waterfall(p: Plane) -> Field:
-    return step(p.v, _SIDE) + 3 * step(p.u, _SIDE)
+    return step(p.v, _SIDE) + 3.0 * step(p.u, _SIDE)
 
 
 _down_and_up = _snake(_HALF, _SIDE).T

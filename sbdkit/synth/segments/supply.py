@@ -21,7 +21,7 @@ _CACHE_SHARE = 0.9  # the cache starts to evict a little below its limit
 class Supply:
     """Where a video proves unreadable, the rows that use it are given other sources, in place."""
 
-    def __init__(self, segments: Segments, workers: int, progress: Progress) -> None:
+    def __init__(self, segments: Segments, workers: int | None, progress: Progress) -> None:
         self.cache = FootageCache(segments.paths, segments.size)
         self._segments = segments
         self._workers = workers

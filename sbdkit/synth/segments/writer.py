@@ -58,7 +58,7 @@ def write_segments(
     segments = replace(segments, rows=load_segments(folder).rows if has_manifest else segments.rows.copy())
     pending = np.zeros(0, int) if plan_only else _unwritten(segments.rows, folder if resumed else None)
 
-    workers = job.default_workers() if workers is None else workers
+    workers = job.worker_count(workers)
     supply = Supply(segments, workers, progress)
     rounds = list(supply.rounds(pending))
     output_bytes = len(pending) * job.video_bytes(segments.size, SEGMENT_FRAMES)
@@ -74,7 +74,7 @@ def write_segments(
     for numbers in rounds:
         if supply.fetch(numbers):
             write_manifest(segments, folder)
-        worthwhile = min(workers, -(-len(numbers) // _SEGMENTS_WORTH_A_WORKER))
+        worthwhile = min(workers or len(numbers), -(-len(numbers) // _SEGMENTS_WORTH_A_WORKER))
         progress("Writing segments", done, len(segments))
         for outcome in map_items(encoder, _tasks(segments.rows, numbers), workers=worthwhile):
             done += outcome.result()
