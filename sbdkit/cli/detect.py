@@ -39,6 +39,7 @@ def command(
     format: str | None,
     thumbnails: str | None,
     as_json: bool,
+    ray: bool | str,
     **options: Any,
 ) -> None:
     """Find the transitions and shots of videos.
@@ -48,7 +49,9 @@ def command(
     """
     from sbdkit.export.job import detect_to_files
     from sbdkit.export.outputs import PRINTED, Output
+    from sbdkit.export.remote import staged_outputs
     from sbdkit.export.writers.common import counted
+    from sbdkit.parallel import on_ray
 
     if format and len(targets) > 1:
         raise click.UsageError("--format is for one output; with several, write each as FORMAT:FILE")
@@ -58,9 +61,10 @@ def command(
     if as_json or not outputs:
         outputs.append(Output(FORMATS["jsonl" if as_json else "table"], PRINTED))
 
-    with progress_bars() as progress:
+    staging = staged_outputs(outputs, options["workspace"].root, options["overwrite"])
+    with staging as local, on_ray(ray), progress_bars() as progress:
         tally = detect_to_files(
-            paths, outputs, printer=lambda data: click.echo(data, nl=False), progress=progress, **options
+            paths, local, printer=lambda data: click.echo(data, nl=False), progress=progress, **options
         )
     if tally.videos and all(output.target != PRINTED for output in outputs):
         written = ", ".join(click.format_filename(output.target) for output in outputs)

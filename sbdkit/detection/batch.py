@@ -1,5 +1,6 @@
 """Detection in many videos at once."""
 
+import inspect
 import math
 import os
 import warnings
@@ -73,6 +74,7 @@ def detect_videos(
     """
     if is_on_ray() and device != "cpu":
         raise UsageError(f"on Ray the detectors run on CPUs, not on '{device}'")
+    inspect.signature(detect).bind(None, **options)  # a misspelt option is no fault of each video
     listed = list_videos(videos)
     task = _Task(detector, device, Workspace.find(workspace), options | {"threshold": threshold})
     loaded = task.loaded

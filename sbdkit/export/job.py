@@ -18,6 +18,8 @@ from sbdkit.detectors import DEFAULT_DETECTOR, load_detector
 from sbdkit.export.outputs import Output, Outputs, Printer
 from sbdkit.export.saved import SAVED_SUFFIXES, RunLike, apply_run, as_run, restored
 from sbdkit.export.writers.thumbnails import DEFAULT_SIDE
+from sbdkit.parallel import is_on_ray
+from sbdkit.parallel.storage import is_storage_uri
 from sbdkit.video.paths import is_url
 
 Paths = Sequence[str | os.PathLike[str]]
@@ -44,7 +46,6 @@ def detect_to_files(
     device: str = "cpu",
     workspace: WorkspaceLike = None,
     workers: int | None = None,
-    ray: bool | str = False,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Tally:
@@ -74,10 +75,12 @@ def detect_to_files(
         job.decide_again(saved)
     elif given:
         job.one_by_one(videos, lambda video: apply_run(video.location, given, video_id=video.id, **options))
-    elif ray or [str(video.location) for video in videos] != [_as_listed(paths[0])]:
-        job.in_parallel(
-            paths, detector, device=device, workspace=workspace, workers=workers, ray=ray, **options
-        )
+    elif (
+        is_on_ray()
+        or is_storage_uri(paths[0])
+        or [str(video.location) for video in videos] != [_as_listed(paths[0])]
+    ):
+        job.in_parallel(paths, detector, device=device, workspace=workspace, workers=workers, **options)
     else:  # workers would cost a single file more time to start than they could save
         if isinstance(detector, str | os.PathLike):
             detector = load_detector(detector, device=device, workspace=workspace)

@@ -125,7 +125,7 @@ def _select(dataset: Dataset, run: Run, folder: Path, limit: int, min_score: flo
         if reference.labelled and reference.frames not in (None, video.frames):
             warn(f"{video.path}: it has {video.frames} frames, but its labels are for {reference.frames}")
         found += candidates_of(video, reference, least)
-        videos[video.id] = replace(video, rows=(), split=reference.split, group=reference.group)
+        videos[video.id] = replace(video, rows=(), extra={}, split=reference.split, group=reference.group)
     ranked = most_useful_first(found, threshold)
     to_review = [item for item in ranked if not item.from_labels][:limit]
     items = (*to_review, *(item for item in ranked if item.from_labels))

@@ -85,7 +85,7 @@ def require_vacant(place: str | os.PathLike[str]) -> None:
     """Refuse a URI that holds files, which an upload would mix with new ones."""
     with suppress(_AbsentError):
         if is_storage_uri(place) and list_files(str(place))[0]:
-            raise InputError(place, "already holds files: choose another folder")
+            raise InputError(place, "already holds files: choose another name")
 
 
 def _upload(local: Path, uri: str) -> None:

@@ -77,6 +77,8 @@ def test_a_dataset_keeps_its_ids_and_a_named_detector_gives_what_detect_does():
 def test_a_wrong_option_stops_the_batch():
     with pytest.raises(UsageError, match="threshold"):
         detect_videos(write_cut("a.mp4", 4), JumpDetector(), threshold=2)
+    with pytest.raises(TypeError, match="gaples"):
+        detect_videos("a.mp4", JumpDetector(), gaples=True)
 
 
 def test_frames_before_the_range_count_as_progress(monkeypatch):

@@ -46,3 +46,11 @@ def test_staged_work_waits_for_the_next_try_and_is_uploaded_only_when_whole():
     with staged(uri("out/run.csv"), Path()) as local:
         local.write_text(local.read_text() + " and half")
     assert Path("out/run.csv").read_text() == "half and half"
+
+
+def test_detect_uploads_its_outputs_and_replaces_none_unasked(cli):
+    write_cut("in/sub/a.mp4", 30)
+    outputs = ["-o", uri("bucket/run.csv"), "-o", uri("bucket/each") + "/{video}.vtt"]
+    cli("detect", uri("in"), "-d", "histogram", *outputs)
+    assert sorted(map(str, Path("bucket").rglob("*.*"))) == ["bucket/each/sub/a.vtt", "bucket/run.csv"]
+    assert "already holds" in cli("detect", uri("in"), "-d", "histogram", *outputs, status=1).stderr
