@@ -1,7 +1,7 @@
-"""Streaming for the two baselines: measure each frame once, then decide a block of frames at a time."""
+"""Streaming for the paper's detectors: measure each frame once, then decide a block of frames at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.base import Findings
 
-Measures = NDArray[np.void]
-"""One record per frame."""
+Measures = NDArray[Any]
+"""One record, or one picture, per frame."""
 
 ACCEPTED = 0.5  # the score of a candidate that only just passes its tests
-BLOCK_FRAMES = 600
+LOWEST_SCORE = 0.05  # weaker candidates are of no use even to a curve
+BLOCK_FRAMES = 600  # this and the margin are multiples of every detector's stride
 MARGIN_FRAMES = 120
 
 
@@ -25,19 +26,24 @@ class Block(NamedTuple):
     own: range
 
 
-def split_into_blocks(parts: Iterable[Measures]) -> Iterator[Block]:
-    """Blocks start at fixed frames, so that no decision depends on how the frames arrived."""
+def logistic(log_odds: NDArray[np.floating]) -> NDArray[np.float64]:
+    """In double precision, so that very sure candidates can still be ranked."""
+    return 0.5 + 0.5 * np.tanh(np.asarray(log_odds, np.float64) / 2)
+
+
+def split_into_blocks(parts: Iterable[Measures], frames: int, margin: int) -> Iterator[Block]:
+    """Blocks start at fixed frames, so that no result depends on how the frames arrived."""
     held: list[Measures] = []
     first = done = seen = 0
     for part in parts:
         held.append(part)
         seen += len(part)
-        while seen >= done + BLOCK_FRAMES + MARGIN_FRAMES:
+        while seen >= done + frames + margin:
             measures = held[0] if len(held) == 1 else np.concatenate(held)
-            stop = done + BLOCK_FRAMES
-            yield Block(measures[: stop + MARGIN_FRAMES - first], first, range(done - first, stop - first))
-            held = [measures[stop - MARGIN_FRAMES - first :]]
-            first, done = stop - MARGIN_FRAMES, stop
+            stop = done + frames
+            yield Block(measures[: stop + margin - first], first, range(done - first, stop - first))
+            held = [measures[stop - margin - first :]]
+            first, done = stop - margin, stop
     if seen > done:
         yield Block(np.concatenate(held), first, range(done - first, seen - first))
 
@@ -45,17 +51,17 @@ def split_into_blocks(parts: Iterable[Measures]) -> Iterator[Block]:
 def decide_blocks(
     parts: Iterable[Measures], decide: Callable[[Block], Sequence[Transition]]
 ) -> Iterator[Findings]:
-    """`decide` gives a block's candidates in order and apart, counting frames from the block's first."""
-    free_from = 0
-    for block in split_into_blocks(parts):
+    """`decide` gives a block's candidates in order, counting frames from the block's first."""
+    reached = 0
+    for block in split_into_blocks(parts, BLOCK_FRAMES, MARGIN_FRAMES):
         scores = np.zeros(len(block.measures), np.float32)
         candidates = []
         for found in decide(block):
             scores[found.pre_frame : found.post_frame] = found.score
             pre, post = found.pre_frame + block.first_frame, found.post_frame + block.first_frame
-            if found.pre_frame in block.own and pre >= free_from:
+            if found.pre_frame in block.own and post > reached:
                 candidates.append(found._replace(pre_frame=pre, post_frame=post))
-                free_from = post
+                reached = post
         yield Findings(candidates, scores[block.own.start : block.own.stop])
 
 
@@ -68,7 +74,7 @@ def settle_overlaps(candidates: Iterable[Transition], gap: int) -> list[Transiti
     kept: list[Transition] = []
     for new in sorted(candidates, key=lambda found: -(found.score or 0)):
         reach = gap if new.passes(ACCEPTED) else -1
-        near = [old for old in kept if _frames_apart(old, new) <= (-1 if _both_sharp(old, new) else reach)]
+        near = [old for old in kept if frames_apart(old, new) <= (-1 if _both_sharp(old, new) else reach)]
         if not near:
             kept.append(new)
         elif new.passes(ACCEPTED):
@@ -76,7 +82,7 @@ def settle_overlaps(candidates: Iterable[Transition], gap: int) -> list[Transiti
     return sorted(kept, key=lambda found: found.pre_frame)
 
 
-def _frames_apart(one: Transition, other: Transition) -> int:
+def frames_apart(one: Transition, other: Transition) -> int:
     return max(one.pre_frame - other.post_frame, other.pre_frame - one.post_frame)
 
 

@@ -14,7 +14,10 @@ DEFAULT_DETECTOR = "fast"
 # Each module has `load(folder: Path | None, device: str) -> Detector`, and is imported only when asked for.
 DETECTORS = {
     "fast": "sbdkit.detectors.fast.detector",
+    "deepsbd": "sbdkit.detectors.deepsbd.detector",
     "histogram": "sbdkit.detectors.histogram.detector",
+    "liu": "sbdkit.detectors.liu.detector",
+    "liu+": "sbdkit.detectors.liu.plus",
 }
 
 

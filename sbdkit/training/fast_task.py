@@ -71,7 +71,7 @@ class FastTask:
         frames, transitions = self.sequences.draw(self.settings.sequence_frames, rng)
         return frames, [_unless_invisible(row, frames) for row in transitions]
 
-    def loss(self, rng: np.random.Generator) -> Tensor:
+    def loss(self, step: int, rng: np.random.Generator) -> Tensor:
         frames, labels = zip(*(self._draw(rng) for _ in range(self.recipe.schedule.batch)), strict=True)
         logits = self.network(torch.stack(frames)).float()
         lessons = np.stack([make_targets(each, self.settings.sequence_frames) for each in labels])

@@ -1,4 +1,4 @@
-"""The training loop. Each step's randomness comes from the seed and the step's number, so resuming is exact."""
+"""The training loop. Each step is seeded by its own number, so resuming is exact."""
 
 import math
 import os
@@ -29,7 +29,7 @@ def train(
     workspace: WorkspaceLike = None,
     progress: Progress = no_progress,
 ) -> Path:
-    """Train a network, or go on from the checkpoint in `output`. Gives that folder, which is then a detector."""
+    """Train a network, or go on from the checkpoint in `output`. Gives that folder, now a detector."""
     workspace = Workspace.find(workspace)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, workspace)
     folder = Path(output or workspace.baselines / f"{recipe.name}-trained")
@@ -80,7 +80,7 @@ def _take_step(
     with torch.autocast(
         device.type, torch.bfloat16, enabled=schedule.mixed_precision and device.type == "cuda"
     ):
-        loss = task.loss(rng)
+        loss = task.loss(step, rng)
     if not math.isfinite(loss.item()):
         raise SbdkitError(f"the loss is {loss.item()} at step {step + 1}: lower the recipe's learning_rate")
     loss.backward()

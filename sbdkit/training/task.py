@@ -14,8 +14,8 @@ from sbdkit.training.recipe import Recipe
 class Task(Protocol):
     network: torch.nn.Module
 
-    def loss(self, rng: np.random.Generator) -> torch.Tensor:
-        """On one batch that `rng` alone decides, which is what makes resuming exact."""
+    def loss(self, step: int, rng: np.random.Generator) -> torch.Tensor:
+        """On one batch that the step and its `rng` alone decide, which is what makes resuming exact."""
         ...
 
     def validate(self) -> float | None:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.transitions import Kind, Transition
-from sbdkit.detectors.blocks import ACCEPTED
+from sbdkit.detectors.blocks import ACCEPTED, LOWEST_SCORE
 from sbdkit.detectors.histogram.settings import HistogramSettings
 
 CUT_REACH = 2  # frames on each side of the pair, which makes a cut candidate 6 frames long
 SHORTEST_GRADUAL_CANDIDATE = 7
-LOWEST_SCORE = 0.2
 CLEAN_SHARE = 0.08  # a frame this near an end of the V belongs to the shot
 TINY = 1e-4
 

@@ -1,0 +1,55 @@
+"""A trained DeepSBD: the network and its two SVMs, in a model folder."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from sbdkit.detectors.deepsbd.network import C3dSbd
+from sbdkit.detectors.deepsbd.settings import Classifier, NetworkSettings, Stages
+from sbdkit.detectors.model_folder import ModelInfo, write_model_info
+from sbdkit.detectors.settings import read_settings
+from sbdkit.detectors.torch_models import load_weights, save_weights
+
+SVM_GAIN = 2.0  # puts the SVM's leads, which aim at ±2, on about the scale of log odds
+
+
+class WindowClassifier(nn.Module):
+    def __init__(self, network: C3dSbd) -> None:
+        super().__init__()
+        self.network = network
+        self.svm_fc8 = nn.Linear(network.settings.classes, network.settings.classes, bias=False)
+        self.svm_fc6 = nn.Linear(network.fc6.out_features, network.settings.classes, bias=False)
+
+    def forward(self, windows: Tensor) -> dict[Classifier, Tensor]:
+        """By each classifier, how far each class leads "none": (windows, classes), with 0 for "none"."""
+        fc6 = self.network.fc6_from(windows.to(self.svm_fc8.weight.device))
+        fc8 = self.network.fc8_from(fc6)
+        decisions: dict[Classifier, Tensor] = {
+            "softmax": fc8,
+            "svm_fc8": SVM_GAIN * self.svm_fc8(fc8),
+            "svm_fc6": SVM_GAIN * self.svm_fc6(fc6),
+        }
+        return {name: (values - values[:, :1]).float().cpu() for name, values in decisions.items()}
+
+
+def write_model(
+    folder: Path, classifier: WindowClassifier, stages: Stages, threshold: float, training: dict[str, Any]
+) -> None:
+    save_weights(classifier, folder)
+    settings = {"network": asdict(classifier.network.settings), "stages": asdict(stages)}
+    write_model_info(folder, ModelInfo("deepsbd", threshold, settings, training))
+
+
+def read_model(folder: Path) -> tuple[WindowClassifier, Stages, float]:
+    """The classifier, ready to run on the CPU; its stages; and its threshold."""
+    (shape, stages), threshold = read_settings(
+        folder, "deepsbd", lambda network, stages: (NetworkSettings(**network), Stages(**stages))
+    )
+    with torch.device("meta"):  # draws no random numbers, and spends no time on weights soon replaced
+        classifier = WindowClassifier(C3dSbd(shape))
+    load_weights(classifier, folder, assign=True)
+    classifier.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    return classifier.eval().requires_grad_(False), stages, threshold

@@ -1,0 +1,28 @@
+"""The network's shape, and the stages that follow it. Defaults are the paper's, but for `narrow_cuts`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+WINDOW_FRAMES = 16
+WINDOW_STRIDE = 8
+
+Classifier = Literal["softmax", "svm_fc8", "svm_fc6"]
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkSettings:
+    classes: Literal[3, 4] = 3
+    width: float = 1.0  # multiplies the size of every layer
+    side: int = 112
+    normalisation: Literal["lrn", "batch"] = "lrn"
+    centring: Literal["grey", "window"] = "grey"  # less mid-grey, or less the window's own mean frame
+    dropout: float = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Stages:
+    classifier: Classifier = "svm_fc8"
+    merge: bool = True  # neighbouring windows with one label are one transition
+    histogram_step: bool = True  # drop a gradual whose ends have like colours...
+    least_distance: float = 0.2  # ...which is a Bhattacharyya distance below this
+    narrow_cuts: bool = True  # otherwise a cut is as wide as its windows, as in the paper

@@ -1,0 +1,1 @@
+"""The DeepSBD paper's experiments, and the tuning of its baselines."""
