@@ -22,6 +22,11 @@ class ModelInfo:
     training: dict[str, Any] = field(default_factory=dict)  # a record of how it was made
 
 
+def require_no_model(folder: Path) -> None:
+    if (folder / MODEL_FILE).exists():
+        raise InputError(folder, "already holds a trained model: delete it, or choose another folder with -o")
+
+
 def write_model_info(folder: Path, info: ModelInfo) -> None:
     fields = {"format_version": FORMAT_VERSION, **asdict(info)}
     write_text(folder / MODEL_FILE, json.dumps(fields, indent=2) + "\n")

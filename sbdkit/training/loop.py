@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sbdkit.core.errors import InputError, SbdkitError
+from sbdkit.core.errors import SbdkitError
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.detectors.model_folder import MODEL_FILE
+from sbdkit.detectors.model_folder import require_no_model
 from sbdkit.detectors.torch_models import find_device
 from sbdkit.training.checkpoint import CHECKPOINT_FILE, Checkpoint
 from sbdkit.training.history import Entry, write_history
@@ -33,8 +33,7 @@ def train(
     workspace = Workspace.find(workspace)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, workspace)
     folder = Path(output or workspace.baselines / f"{recipe.name}-trained")
-    if (folder / MODEL_FILE).exists():
-        raise InputError(folder, "already holds a trained model: delete it, or choose another folder with -o")
+    require_no_model(folder)
     target = find_device(device)
     with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
         torch.manual_seed(recipe.seed)
