@@ -41,12 +41,20 @@ def open_container(location: str | Path) -> InputContainer:
         return av.open(
             str(location) if is_remote else f"file:{location}",
             options=dict(DECODER_LIMITS),
-            container_options={} if is_remote else dict(_LOCAL_OPTIONS),
+            container_options=_remote_options() if is_remote else dict(_LOCAL_OPTIONS),
             metadata_errors="replace",
             timeout=NETWORK_TIMEOUT_SECONDS if may_wait else None,
         )
     except av.FFmpegError as error:
         raise InputError(location, _cause(location, error)) from error
+
+
+def _remote_options() -> dict[str, str]:
+    """Unless told to, FFmpeg checks no server's certificate."""
+    import ssl
+
+    authorities = ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
 
 
 def _cause(location: str | Path, error: av.FFmpegError) -> str:

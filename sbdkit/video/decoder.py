@@ -10,6 +10,7 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 from av import VideoFrame
@@ -43,7 +44,7 @@ MOST_THREADS = 8  # each holds frames of its own, and more gain little
 class VideoReader:
     """An open video. Use it as a context manager, and read its batches once.
 
-    `rate` is for sources without timestamps. With one thread, nothing runs in the background.
+    `rate` is for sources without timestamps. `threads` is the most that decode at once.
     """
 
     def __init__(self, source: Source, *, rate: RateLike | None = None, threads: int | None = None) -> None:
@@ -75,7 +76,7 @@ class VideoReader:
         if self.location is None:
             return FrameArray(np.asarray(source), rate or DEFAULT_RATE)
         if isinstance(self.location, Path) and self.location.is_dir():
-            return ImageFolder(self.location, rate or DEFAULT_RATE)
+            return ImageFolder(self.location, rate or DEFAULT_RATE, self._threads)
         return Track(self.location, self._threads, rate)
 
     def __enter__(self) -> Self:
@@ -236,7 +237,10 @@ def frames_at(source: Source, indices: Iterable[int], size: Size) -> NDArray[np.
 def _location(source: Source) -> str | Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
-    return str(source) if is_url(source) else Path(source)
+    if not is_url(source):
+        return Path(source)
+    url = urlsplit(str(source))
+    return Path(unquote(url.path)) if url.scheme == "file" else str(source)
 
 
 def _parse_rate(value: RateLike) -> Fraction:

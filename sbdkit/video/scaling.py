@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from av import VideoFrame
-from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from sbdkit.video.frames import Crop, Size
@@ -17,6 +17,8 @@ _PLANAR = {
     for layout, shifts in {"420": (1, 1), "422": (1, 0), "444": (0, 0)}.items()
     for name, depth in [(f"yuv{layout}p", 0), (f"yuvj{layout}p", 0), (f"yuv{layout}p10le", 10)]
 }
+_PACKED = {"rgb24", "bgr24", "rgba", "bgra", "gray"}
+_SLICEABLE = _PACKED | _PLANAR.keys()
 
 
 class Orientation(NamedTuple):
@@ -85,12 +87,10 @@ class Scaler:
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
         rows = frame.height * (self._region.bottom - self._region.top)
         row_step = max(1, int(rows / (ROWS_AVERAGED * self.size.height))) if self._quick else 1
-        if self._is_cropping and frame.format.name not in _PLANAR:
-            frame = self._unpacker.reformat(
-                frame, format="yuv444p", dst_colorspace=Colorspace.ITU601, threads=1
-            )
-        if self._is_cropping or (row_step > 1 and frame.format.name in _PLANAR):
-            frame = _view(frame, self._region, row_step)
+        if self._is_cropping and frame.format.name not in _SLICEABLE:
+            frame = self._unpacker.reformat(frame, format="rgb24", threads=1)
+        if self._is_cropping or (row_step > 1 and frame.format.name in _SLICEABLE):
+            frame = _slice(frame, self._region, row_step)
         small = self._scaler.reformat(frame, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1)
         return self._orientation.upright(_rgb(small))
 
@@ -100,16 +100,18 @@ def _rgb(frame: VideoFrame) -> NDArray[np.uint8]:
     return pixels.copy()  # FFmpeg's padded buffer is several times as large
 
 
-def _view(frame: VideoFrame, region: Region, row_step: int) -> VideoFrame:
-    """Every `row_step`th row of a region, sharing the frame's memory."""
+def _slice(frame: VideoFrame, region: Region, row_step: int) -> VideoFrame:
+    """Every `row_step`th row of a region."""
     name = frame.format.name
-    dtype, chroma_shifts = _PLANAR[name]
     x, width = _even_span(region.left, region.right, frame.width)
     y, height = _even_span(region.top, region.bottom, frame.height)
     rows = height // row_step & ~1
-    if not rows or not width or frame.planes[0].line_size < 0:
+    if not rows or not width:
         return frame
     y += (height - (rows - 1) * row_step) // 2 & ~1
+    if name in _PACKED:
+        return VideoFrame.from_ndarray(frame.to_ndarray()[y::row_step, x : x + width][:rows], name)
+    dtype, chroma_shifts = _PLANAR[name]
     views = []
     for plane, (x_shift, y_shift) in zip(frame.planes, [(0, 0), chroma_shifts, chroma_shifts], strict=True):
         samples = np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]

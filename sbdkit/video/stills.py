@@ -1,6 +1,7 @@
 """Videos without a container: folders of numbered images, and arrays in memory."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -24,35 +25,45 @@ _PIXEL_FORMATS = {(): "gray", (1,): "gray", (3,): "rgb24", (4,): "rgba"}
 class ImageFolder(FrameSource):
     """One frame an image. Numbers only give the order, and an unreadable image is a lost frame."""
 
-    def __init__(self, folder: Path, rate: Fraction) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, rate: Fraction, threads: int) -> None:
         self._images = numbered_images(folder)
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, "sbdkit-image")
         self._failures: dict[Path, InputError] = {}
         self.rate, self.time_base = rate, 1 / rate
         self.expected_frames = len(self._images)
 
     def first_frame(self) -> VideoFrame:
-        for _, frame in self._frames():
-            return frame
-        raise next(iter(self._failures.values()))
+        frames = (self._read(path) for _, path in self._images)
+        if first := next(filter(None, frames), None):
+            return first
+        raise min(self._failures.values(), key=str)
 
     def pictures(self, convert: Convert) -> Iterator[Picture]:
-        return (Picture(position, 1, convert(frame)) for position, frame in self._frames())
+        paths, at_once = [path for _, path in self._images], 2 * self._threads
+        for start in range(0, len(paths), at_once):
+            frames = self._pool.map(self._read, paths[start : start + at_once])
+            for position, frame in enumerate(frames, start):
+                if frame:
+                    yield Picture(position, 1, convert(frame))
 
-    def _frames(self) -> Iterator[tuple[int, VideoFrame]]:
-        for position, (_, path) in enumerate(self._images):
-            try:
-                with Track(path, threads=1) as image:
-                    frame = image.first_frame()
-            except InputError as error:
-                self._failures[path] = error
-            else:
-                yield position, frame
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _read(self, path: Path) -> VideoFrame | None:
+        try:
+            with Track(path, threads=1) as image:
+                return image.first_frame()
+        except InputError as error:
+            self._failures[path] = error
+            return None
 
     def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
         found = []
         if self._failures:
-            path, error = next(iter(self._failures.items()))
+            path, error = next(
+                (path, self._failures[path]) for _, path in self._images if path in self._failures
+            )
             found.append(
                 f"{len(self._failures)} of its images cannot be read, first {path.name}: {error.cause}"
             )

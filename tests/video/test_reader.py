@@ -95,6 +95,22 @@ def test_frames_and_crops_are_upright(base, three_shots, turns, mirrored):
         assert np.abs(found.astype(int) - decode(wanted).pixels).mean() < 8
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "-c:v rawvideo -pix_fmt bgr24 -flipped_raw_rgb 0 a.avi",
+        "-c:v rawvideo -pix_fmt yuyv422 a.nut",
+        "-c:v ffv1 -pix_fmt yuv422p10le a.mkv",
+        "-c:v png -pix_fmt gray16be a.mov",
+        "-c:v png -pix_fmt pal8 a.mov",
+    ],
+)
+def test_crop_of_any_pixel_format(ffmpeg, arguments):
+    path = ffmpeg(f"-i BASE -frames:v 1 {arguments}")
+    wanted = decode(read_frames(path, Size(320, 192))[:, 20:180, 100:300]).pixels
+    assert np.abs(decode(path, crop=Crop(100, 20, 200, 160)).pixels.astype(int) - wanted).mean() < 3
+
+
 def test_nothing_outside_a_crop_shows():
     frames = np.full((1, 41, 61, 3), 255, np.uint8)
     frames[:, 5:30, 7:40] = 0

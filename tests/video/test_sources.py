@@ -1,6 +1,9 @@
 """Folders, arrays, pipes and URLs."""
 
 import os
+import shutil
+import ssl
+import subprocess
 import threading
 from fractions import Fraction
 from functools import partial
@@ -137,6 +140,26 @@ def test_named_url(ffmpeg, server):
     assert len(decode(f"{server.url}/a.m3u8", quick=True).timeline) == 150
     with pytest.raises(InputError, match=r"gone\.mp4: .*404"):
         VideoReader(f"{server.url}/gone.mp4")
+
+
+def test_servers_certificate_is_checked(ffmpeg, server, monkeypatch):
+    openssl = shutil.which("openssl") or pytest.skip("openssl is not installed")
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    subprocess.run([openssl, *make.split(), "-subj", "/CN=localhost"], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    accept = server.socket.accept
+    server.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), ("127.0.0.1", 0))
+    url = f"https://localhost:{server.server_port}/{ffmpeg('-i BASE -c copy a.ts')}"
+    with pytest.raises(InputError, match=r"a\.ts"):
+        VideoReader(url)
+    monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+    assert len(decode(url).timeline) == 150
+
+
+def test_file_url_is_a_local_file(base):
+    with VideoReader(base.as_uri()) as reader:
+        assert reader.location == base
 
 
 PLAYLIST = "#EXTM3U\n#EXT-X-TARGETDURATION:6\n{}\n#EXT-X-ENDLIST\n"
