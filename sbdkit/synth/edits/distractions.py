@@ -88,6 +88,17 @@ def crash_zoom(shot: Rows, other: Rows, dice: Dice) -> None:
     _move(shot["picture"], _step(len(shot), lasting, dice)[:: dice.sign(), None] * target, dice)
 
 
+def rush(shot: Rows, other: Rows, dice: Dice) -> None:
+    """Motion that is at its fastest when the shot starts or ends, as in a cut on action."""
+    speed = np.exp(-np.arange(len(shot)) / dice.between(2, 8))
+    way = (
+        [*dice.direction() * dice.between(0.15, 0.5), 0]
+        if dice.chance(0.6)
+        else [0, 0, dice.between(0.06, 0.2)]
+    )
+    _move(shot["picture"], np.cumsum(speed[::-1])[:: dice.sign(), None] * way, dice)
+
+
 def shake(shot: Rows, other: Rows, dice: Dice) -> None:
     jolts = dice.rng.normal(0, dice.scale(0.01, 0.1), (len(shot), 3)) * [1, 1, 0.2]
     if dice.chance(0.5):
@@ -102,13 +113,14 @@ def _place(overlay: Rows, stencil: int, size: float | Floats, position: Floats) 
 
 
 def add_caption(overlay: Rows, dice: Dice) -> None:
-    """Text or a lower third that comes, goes and changes."""
+    """Text or a banner that comes, goes and changes."""
     frames = len(overlay)
-    if dice.chance(0.8):
+    if dice.chance(0.7):
         _place(overlay, 0, dice.between(0.4, 1), np.array([0, dice.one_of((0, 0.7, 0.7, -0.6))]))
         overlay["stencil"] = (dice.one_of(TITLES) + np.arange(frames) // dice.count(12, 90)) % len(TITLES)
     else:
-        _place(overlay, BOX, np.array([dice.between(0.6, 1), dice.between(0.1, 0.3)]), np.array([0, 0.7]))
+        size = dice.rng.uniform((0.4, 0.1), (1, 0.32))
+        _place(overlay, BOX, size, np.array([0, dice.one_of((0.7, 0.7, 0))]))
     overlay["fill"]["lift"] = dice.one_of((np.ones(3), dice.colour()))
     overlay["opacity"] = _step(frames, dice.one_of((1, dice.count(2, 20))), dice)[:: dice.sign()]
 
@@ -148,32 +160,55 @@ def jumping_figure(shot: Rows, other: Rows, dice: Dice) -> None:
 
 
 def inset(shot: Rows, other: Rows, dice: Dice) -> None:
-    """A second picture that appears over less than half of the first."""
-    size = dice.rng.uniform(0.25, 0.62, 2)
-    _place(shot["overlay"], dice.one_of((BOX, BOX, BLOBS[0])), size, dice.rng.uniform(-1, 1, 2) * (1 - size))
-    fill_with(shot["overlay"], other)
-    shot["overlay"]["fill"]["placement"] = shot["overlay"]["placement"]
-    shot["overlay"]["opacity"] = _step(len(shot), dice.one_of((1, 1, 8)), dice)[:: dice.sign()]
+    """A screen or panel over less than half of the picture, which appears or has cuts of its own."""
+    overlay, frames = shot["overlay"], len(shot)
+    size = np.array((dice.between(0.2, 0.36), 1)) if dice.chance(0.2) else dice.rng.uniform(0.3, 0.62, 2)
+    position = dice.chance(0.6) * dice.rng.uniform(-1, 1, 2) * (1 - size)
+    _place(overlay, dice.one_of((BOX, BOX, BOX, BLOBS[0])), size, position)
+    fill_with(overlay, other)
+    overlay["fill"]["placement"] = overlay["placement"]
+    if dice.chance(0.3):
+        overlay["opacity"] = _step(frames, dice.one_of((1, 1, 12)), dice)[:: dice.sign()]
+        return
+    overlay["opacity"] = 1
+    swapped = (np.arange(frames) + dice.index(frames)) // dice.count(6, max(7, frames - 2)) % 2 == 1
+    for field in ("clip", "frame"):  # its other programme is a reframed, recoloured copy of the main one
+        overlay["fill"][field][swapped] = shot["picture"][field][swapped]
+    overlay["fill"]["placement"]["zoom"][swapped] *= (-2, -2)
+    overlay["fill"]["placement"]["centre"][swapped] /= -2
+    overlay["fill"]["gain"][swapped] = np.exp(dice.rng.normal(0, 0.4, 3))
+    if dice.chance(0.5):
+        shot["picture"] = shot["picture"][0]
 
 
-def local_flash(shot: Rows, other: Rows, dice: Dice) -> None:
+def local_light(shot: Rows, other: Rows, dice: Dice) -> None:
+    """Flashes in one part of the picture, or a lamp that comes on there."""
+    overlay = shot["overlay"]
     stencil = dice.one_of((GLOW, GLOW, dice.one_of(BLOBS)))
     size = dice.between(0.6, 2.2) if stencil == GLOW else dice.between(0.4, 0.9)
-    _place(shot["overlay"], stencil, size, dice.rng.uniform(-0.8, 0.8, 2))
-    shot["overlay"]["fill"]["lift"] = 1 - 0.6 * dice.rng.random(3) ** 2
-    shot["overlay"]["opacity"] = _bursts(len(shot), dice)
+    _place(overlay, stencil, size, dice.rng.uniform(-0.8, 0.8, 2))
+    colour = 1 - 0.6 * dice.rng.random(3) ** 2
+    if dice.chance(0.5):
+        overlay["fill"]["lift"], overlay["opacity"] = colour, _bursts(len(shot), dice)
+        return
+    fill_with(overlay, shot)
+    overlay["fill"]["gain"] *= 1 + colour * dice.between(0.5, 2.5)
+    overlay["fill"]["lift"] += colour * dice.between(0, 0.3)
+    overlay["opacity"] = _step(len(shot), dice.count(1, 12), dice)[:: dice.sign()]
 
 
 def hold_drawings(shot: Rows, other: Rows, dice: Dice) -> None:
-    """Animation on twos, threes or fours."""
-    hold = dice.count(2, 4)
-    shot[:] = shot[np.arange(len(shot)) // hold * hold]
+    """Animation on twos, threes or fours, or a mixture of them."""
+    holds = dice.rng.integers(1, 5, len(shot)) if dice.chance(0.4) else dice.count(2, 4)
+    starts = np.cumsum(np.broadcast_to(holds, len(shot))) - holds
+    shot[:] = shot[starts[np.searchsorted(starts, np.arange(len(shot)), "right") - 1]]
 
 
 # How often each happens in a shot. A shot has room for only one of the overlays.
 DISTRACTIONS: dict[Distraction, float] = {
     whip_pan: 0.07,
     scroll: 0.03,
+    rush: 0.07,
     crash_zoom: 0.05,
     shake: 0.08,
     focus_pull: 0.02,
@@ -186,8 +221,8 @@ OVERLAYS: dict[Distraction, float] = {
     caption: 8,
     passing_object: 7,
     jumping_figure: 5,
-    inset: 3,
-    local_flash: 5,
+    inset: 6,
+    local_light: 6,
 }
 
 
@@ -197,7 +232,7 @@ def distract(shot: Rows, other: Rows, dice: Dice, rate: float) -> None:
         for distraction, probability in DISTRACTIONS.items():
             if dice.chance(rate * probability):
                 distraction(shot, other, dice)
-        if dice.chance(rate * 0.25):
+        if dice.chance(rate * 0.28):
             dice.weighted(OVERLAYS)(shot, other, dice)
-    if dice.chance(rate * 0.1):
+    if dice.chance(rate * 0.12):
         hold_drawings(shot, other, dice)

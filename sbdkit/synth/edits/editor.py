@@ -21,7 +21,7 @@ from sbdkit.synth.plan import NO_CLIP, Rows, neutral_rows
 from sbdkit.synth.takes import Take
 
 # A jump cut must change the picture by this many grey levels, and this many times what motion does.
-_JUMP_LEVELS = 5
+_JUMP_LEVELS = 4.5
 _JUMP_RATIO = 3
 
 
@@ -68,7 +68,7 @@ class Editor:
         return Edit(rows, retime(transitions, shown))
 
     def _cut_together(self, frames: int, dice: Dice) -> Edit:
-        pace = dice.weighted({(3, 10): 1, (6, 40): 6, (15, 90): 3})
+        pace = dice.weighted({(2, 8): 1, (6, 40): 6, (15, 90): 3})
         parts: list[Rows] = []
         transitions = []
         done = 0
@@ -77,7 +77,7 @@ class Editor:
         while done < frames:
             following = None if dice.chance(self.style.cut_share) else dice.weighted(self._effects)
             lead_out = dice.count(*following.frames) if following else 0
-            body = max(dice.count(*pace), 7 if effect or following else 0)
+            body = max(dice.count(*pace), 5 if effect and following else 3 if effect or following else 0)
             shot = self._blank(lead_in + body + lead_out, body, (effect, following), previous, dice)
             shot = shot or self._shot(lead_in + body + lead_out, previous, effect, dice)
             if previous:
@@ -104,12 +104,15 @@ class Editor:
         effects = [effect for effect in joins if effect]
         if previous is None or previous.take is None or any(e.kind is not Kind.DISSOLVE for e in effects):
             return None
-        if (effects and body < LONGEST_BLANK_IN_A_FADE + 4) or not dice.chance(0.3 if effects else 0.05):
+        if body < (LONGEST_BLANK_IN_A_FADE + 4 if effects else 3) or not dice.chance(
+            0.4 if effects else 0.06
+        ):
             return None
         return _Shot(blank_shot(frames, np.full(3, float(dice.chance(0.12)))), None)
 
     def _shot(self, frames: int, previous: _Shot | None, effect: Effect | None, dice: Dice) -> _Shot:
-        if dice.chance(0.2 if effect and effect.kind is Kind.FADE else 0.07):
+        after_title = previous is not None and previous.take is None and not _is_blank(previous)
+        if dice.chance(0.2 if after_title or (effect and effect.kind is Kind.FADE) else 0.07):
             return _Shot(title_card(frames, self._any_take(dice), dice), None)
         shot = None
         if previous and previous.take and dice.chance(0.45):

@@ -145,7 +145,7 @@ def _spin_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
 
 
 EFFECTS = {
-    "dissolve": Effect(Kind.DISSOLVE, 22, (3, 45), _dissolve),
+    "dissolve": Effect(Kind.DISSOLVE, 25, (4, 45), _dissolve),
     "slow-dissolve": Effect(Kind.DISSOLVE, 7, (25, 80), _dissolve),
     "blended-cut": Effect(Kind.DISSOLVE, 9, (1, 2), _blended_cut),
     "blur-dissolve": Effect(Kind.DISSOLVE, 2, (5, 25), _blur_dissolve),

@@ -46,7 +46,11 @@ def title_card(frames: int, backdrop: Take, dice: Dice) -> Rows:
     title["placement"]["zoom"] = (size * np.exp(growth))[:, None]
     title["placement"]["centre"] = dice.chance(0.3) * dice.rng.uniform(-0.5, 0.5, 2)
     title["fill"]["lift"] = np.clip((ground.mean() < 0.5) + dice.rng.normal(0, 0.25, 3), 0, 1)
-    if dice.chance(0.25):
+    if dice.chance(0.15):  # a title that changes colour is still the same title
+        title["fill"]["lift"] *= 1 - np.linspace(0, 1, frames)[:: dice.sign(), None] * dice.rng.uniform(
+            0, 0.8, 3
+        )
+    elif dice.chance(0.3):
         fill_with(title, filmed_shot(backdrop, frames, dice))
         title["fill"]["lift"] = 0.25 * (ground.mean() < 0.5)
     return shot
