@@ -42,7 +42,7 @@ def bootstrapped_dataset(
     ]
     if videos is not None:
         source = videos if isinstance(videos, Dataset) else load_dataset(videos, workspace=workspace)
-        labelled = list(_relocate(labelled, source))
+        labelled = list(relocate(labelled, source))
     return Dataset(candidates.name, tuple(labelled))
 
 
@@ -121,7 +121,7 @@ def _ignore_all_but(known: set[int], frames: int) -> Iterator[Transition]:
         start = frame + 1
 
 
-def _relocate(videos: list[Video], source: Dataset) -> Iterator[Video]:
+def relocate(videos: list[Video], source: Dataset) -> Iterator[Video]:
     present = {video.id: video for video in source.videos if video.path}
     matches = match_ids([video.id for video in videos], list(present))
     for video in videos:
@@ -129,6 +129,6 @@ def _relocate(videos: list[Video], source: Dataset) -> Iterator[Video]:
             raise InputError(source.name, f"has no file for the video '{video.id}'")
         match = present[matches[video.id]]
         if match.frames not in (None, video.frames):
-            cause = f"'{video.id}' has {match.frames} frames, but had {video.frames} when it was mined"
+            cause = f"'{video.id}' has {match.frames} frames, but its labels are for {video.frames}"
             raise InputError(source.name, cause)
         yield replace(video, path=match.path)

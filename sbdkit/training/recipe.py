@@ -34,7 +34,9 @@ class Source:
     kind: Literal["synthetic", "real"]  # composited from the dataset's takes, or its own labelled frames
     dataset: str
     weight: PositiveFloat = 1
-    answers: str | None = None  # reviewed candidates, beside the recipe, that stand in for the labels
+    # Either may stand in for the dataset's own labels. Paths start at the recipe's folder.
+    labels: str | None = None  # annotations in any known format
+    answers: str | None = None  # a folder of reviewed candidates
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -7,7 +7,7 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.transitions import Kind
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_dataset
-from sbdkit.mining.bootstrapped import bootstrapped_dataset
+from sbdkit.mining.bootstrapped import bootstrapped_dataset, relocate
 from sbdkit.training.recipe import Recipe, Source
 from sbdkit.video.decoder import VideoReader
 from sbdkit.video.frames import Size
@@ -16,6 +16,9 @@ from sbdkit.video.frames import Size
 def training_videos(recipe: Recipe, source: Source, workspace: Workspace) -> list[Video]:
     """The source's labelled videos, with files and lengths. Those of any split but training are left out."""
     dataset = load_dataset(source.dataset, workspace=workspace)
+    if source.labels:
+        labels = load_dataset(recipe.path.resolve().parent / source.labels)
+        dataset = replace(labels, videos=tuple(relocate(list(labels.videos), dataset)))
     if source.answers:
         dataset = bootstrapped_dataset(recipe.path.parent / source.answers, videos=dataset)
     videos = [video for video in dataset.videos if (video.split or "train").casefold().startswith("train")]
