@@ -1,6 +1,7 @@
 """Video ids: how files get them, and when two of them mean the same video."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -53,7 +54,7 @@ def match_ids(left: Iterable[str], right: Iterable[str]) -> dict[str, str]:
     left, right = list(dict.fromkeys(left)), list(dict.fromkeys(right))
     taken = set(left) & set(right)
     matches = {name: name for name in left if name in taken}
-    for key in (str.casefold, _path_key, _file_key, _stem_key):
+    for key in (_folded, _path_key, _file_key, _stem_key):
         if len(matches) == min(len(left), len(right)):
             break
         partners = _unique_by(key, right)
@@ -70,12 +71,17 @@ def _unique_by(key: Callable[[str], str], names: list[str]) -> dict[str, str]:
     return {shared: name for shared, name in zip(keys, names, strict=True) if uses[shared] == 1}
 
 
+def _folded(name: str) -> str:
+    """The same for a name as Windows and macOS spell it."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/").casefold()
+
+
 def _path_key(name: str) -> str:
-    return without_video_suffix(name.replace("\\", "/").casefold())
+    return without_video_suffix(_folded(name))
 
 
 def _file_key(name: str) -> str:
-    return name.replace("\\", "/").rpartition("/")[2].casefold()
+    return _folded(name).rpartition("/")[2]
 
 
 def _stem_key(name: str) -> str:

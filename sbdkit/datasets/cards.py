@@ -165,7 +165,11 @@ def card_for(dataset: Dataset, workspace: WorkspaceLike = None) -> Card | None:
     if card := load_card(dataset.name, workspace):
         return card
     ids = [video.id for video in dataset.videos]
-    fitting = [card for card in all_cards(workspace).values() if len(card.card_ids(ids)) == len(ids)]
+    fitting = [
+        card
+        for card in all_cards(workspace).values()
+        if len(ids) <= sum(len(part.videos) for part in card.parts) and len(card.card_ids(ids)) == len(ids)
+    ]
     return fitting[0] if len(fitting) == 1 else None
 
 

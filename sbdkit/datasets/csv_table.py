@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from sbdkit.core.errors import InputError
 from sbdkit.datasets.text import read_text
 
 LINES_ABOVE_HEADER = 50
+_VIDEO_COLUMNS = ("video", "video_id", "video_name", "clip", "file", "filename", "file_name", "path", "name")
 
 
 class Header(NamedTuple):
@@ -46,13 +48,23 @@ def read_table(path: Path, required: Collection[str]) -> Iterator[tuple[int, dic
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise InputError(path, f"two columns are named {repeated[0]}", header.line)
     body = io.StringIO("".join(text.split("\n", header.line)[header.line :]))
-    rows = csv.reader(body, delimiter=header.separator, skipinitialspace=True)
+    rows = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
     try:
         for row in rows:
             cells, line = [unprotect(cell.strip()) for cell in row], header.line + rows.line_num
             if any(cells[len(columns) :]):
                 raise InputError(path, f"{len(cells)} cells under a header of {len(columns)}", line)
             if any(cells):
-                yield line, dict(zip(columns, cells, strict=False))
+                yield line, dict(zip_longest(columns, cells[: len(columns)], fillvalue=""))
     except csv.Error as error:
         raise InputError(path, f"not valid CSV ({error})", header.line + rows.line_num) from error
+
+
+def video_of_row(fields: dict[str, str], default: str, path: Path, line: int) -> str:
+    """A table with no column for it is about one video, the `default`."""
+    for column in _VIDEO_COLUMNS:
+        if column in fields:
+            if not fields[column]:
+                raise InputError(path, "the row names no video", line)
+            return fields[column]
+    return default

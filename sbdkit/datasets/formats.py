@@ -23,7 +23,7 @@ from sbdkit.datasets.readers import (
     ucf101,
 )
 from sbdkit.datasets.readers.base import Format
-from sbdkit.datasets.text import plain_name, read_start, read_text
+from sbdkit.datasets.text import parse_json, plain_name, read_start, read_text
 
 # The first format that recognises a file has it, so the less particular ones come last.
 FORMATS = {
@@ -89,13 +89,13 @@ def format_of_file(file: Path, expected: Format | None = None) -> Format:
         return expected if expected and {found, expected} <= _BARE_LISTS else found
     if file.suffix.lower() == ".parquet":
         return parquet.FORMAT
-    if file.suffix.lower() in _SUFFIXES and not read_text(file).strip():
+    suffix = plain_name(file).suffix.lower()
+    if suffix in _SUFFIXES and not (text := read_text(file).strip()):
         raise InputError(file, "the file is empty")
-    raise InputError(
-        file,
-        "not in a known format (a CSV needs the columns video, kind, pre_frame and post_frame); "
-        "name one with --format",
-    )
+    if suffix == ".json":
+        parse_json(text, file)  # a slip in the syntax is the likelier cause, and this names it
+    hint = " (a CSV needs the columns video, kind, pre_frame and post_frame)" if suffix == ".csv" else ""
+    raise InputError(file, f"not in a known format{hint}; name one with --format")
 
 
 def files_in(

@@ -13,7 +13,8 @@ from typing import Any
 from sbdkit.core.errors import InputError
 
 LARGEST_FILE = 512 * 2**20  # bytes, unpacked; ClipShots' training labels take 3 MB
-_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,12})(?:[.,]0{1,2}|\.0{4,}(?:e\+00)?)?")
+_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,12})(?:[.,]0{1,2}|\.0{4,})?")
+_EXPONENT_FORM = re.compile(r"(?i)[0-9](\.[0-9]+)?e\+?(0?[0-9]|1[01])")  # as numpy.savetxt writes by default
 _FRACTION = re.compile(r"[0-9]{1,20}(?:[./][0-9]{1,20})?")
 _SPACE = re.compile(r"\s*")
 
@@ -83,6 +84,8 @@ def whole_number(value: object, what: str, path: Path, line: int | None) -> int:
         return int(text)
     if match := _WHOLE_NUMBER.fullmatch(text.strip()):
         return int(match[1])
+    if _EXPONENT_FORM.fullmatch(text) and float(text).is_integer():
+        return int(float(text))
     if value is None or not text.strip():
         raise InputError(path, f"{what} is missing", line)
     raise InputError(path, f"{what} must be a plain whole number, not {shown(value)}", line)

@@ -13,7 +13,7 @@ from sbdkit.datasets.text import plain_name, read_text, shown, whole_number
 
 LINES_ABOVE_ROWS = 10
 _CELL = re.compile(r'[^\s,;|"]+')
-_NUMBER = re.compile(r"[-+]?[0-9][0-9.e+]*")
+_NUMBER = re.compile(r"[-+]?[0-9][0-9.eE+]*")
 _V3C_COLUMNS = ("startframe", "endframe")  # it has a time after each
 _MASTER_SUFFIXES = (".msb", ".ssb", ".sb")
 _MASTER_NAMES = re.compile(r"(?i)master[ _-]?shot|(?<![a-z])(msbs?|iacc|v3c)(?![a-z])")
@@ -46,8 +46,7 @@ def _pairs(path: Path, widths: tuple[int, ...] = (2,)) -> list[Pair]:
         if not (cells := _CELL.findall(line)) or line.startswith("#"):
             continue
         if number <= first:
-            if len(cells) == 2 and any(map(_NUMBER.fullmatch, cells)):
-                warn(f"{path.name}, line {number}: {shown(line)} is taken for a title, not for a row")
+            _check_title(line, cells, path, number)
         elif len(cells) in widths:
             start, end = (whole_number(cell, "a frame", path, number) for cell in cells[:2])
             pairs.append(Pair(start, end, number))
@@ -56,13 +55,25 @@ def _pairs(path: Path, widths: tuple[int, ...] = (2,)) -> list[Pair]:
     return pairs
 
 
+def _check_title(line: str, cells: list[str], path: Path, number: int) -> None:
+    """A line above the rows may be the first row, mistyped. NIST's own files open with two other lines."""
+    if path.suffix.lower() in _MASTER_SUFFIXES:
+        return
+    if cells[0] in ("0", "1"):
+        raise InputError(path, f"expected two frame numbers, not {shown(line)}", number)
+    if _NUMBER.fullmatch(cells[-1]):
+        warn(f"{path.name}, line {number}: {shown(line)} is taken for a title, not for a row")
+
+
 def _video_id(path: Path) -> str:
     return without_video_suffix(re.sub(r"(?i)(?<=.)(_gt|[.-]scenes)$", "", plain_name(path).stem))
 
 
 def read_shots(path: Path) -> Dataset:
-    video = Video(_video_id(path), between_shots(_pairs(path), path))
-    return Dataset(plain_name(path).stem, (video,))
+    shots = _pairs(path)
+    if sum(last - first == 1 for first, last, _ in shots) > max(1, len(shots) / 2):
+        warn(f"{path.name}: most of its shots last two frames; if they are cuts, say --format transitions")
+    return Dataset(plain_name(path).stem, (Video(_video_id(path), between_shots(shots, path)),))
 
 
 def read_master_shots(path: Path) -> Dataset:

@@ -6,7 +6,7 @@ from pathlib import Path
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.transitions import Kind, Origin, Transition
-from sbdkit.datasets.csv_table import find_header, read_table
+from sbdkit.datasets.csv_table import find_header, read_table, video_of_row
 from sbdkit.datasets.readers.base import Format, kind_of_span
 from sbdkit.datasets.text import optional_number, plain_name, shown, whole_number
 
@@ -33,11 +33,10 @@ def read(path: Path) -> Dataset:
     name = plain_name(path).stem
     rows: dict[str, list[Transition]] = {}
     for line, fields in read_table(path, FRAME_COLUMNS):
-        if not (video := fields.get("video", name)):
-            raise InputError(path, "the row names no video", line)
+        video = video_of_row(fields, name, path, line)
         found = rows.setdefault(video, [])
         # A row with a name alone says that the video was looked at and has no transition.
-        if fields.get("kind") or fields.get("pre_frame") or fields.get("post_frame"):
+        if any(map(fields.get, ("pre_frame", "post_frame", "kind", "score"))):
             found.append(parse_transition(fields, path, line))
     return Dataset(name, tuple(Video(video, tuple(found)) for video, found in rows.items()))
 

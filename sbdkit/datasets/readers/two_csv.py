@@ -31,12 +31,12 @@ def read(path: Path) -> Dataset:
             raise InputError(path, f"the video {shown(video.id)} is listed twice", line)
     if labels:
         labelled = transitions_csv.read(labels).videos
+        names = match_ids([each.id for each in labelled], videos)
         for each in labelled:
-            name = each.id if each.id in videos else match_ids([each.id], videos).get(each.id)
-            if name is None:
+            if (name := names.get(each.id)) is None:
                 first_line = each.rows[0].origin.line if each.rows and each.rows[0].origin else None
                 raise InputError(labels, f"the video {shown(each.id)} is not in {path.name}", first_line)
-            videos[name] = replace(videos[name], rows=videos[name].rows + each.rows)
+            videos[name] = replace(videos[name], rows=each.rows)
     return Dataset(path.resolve().parent.name, tuple(videos.values()))
 
 
