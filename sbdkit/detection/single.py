@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -94,9 +95,17 @@ def iter_transitions(
 def _prepare(detector: DetectorLike, threshold: float | None, device: str) -> tuple[Detector, float]:
     if threshold is not None and not 0 <= threshold <= 1:
         raise UsageError(f"the threshold must be from 0 to 1, not {threshold}")
-    if isinstance(detector, str | os.PathLike):
+    if detector == DEFAULT_DETECTOR:
+        detector = _default_detector(device)
+    elif isinstance(detector, str | os.PathLike):
         detector = load_detector(detector, device=device)
     return detector, detector.threshold if threshold is None else threshold
+
+
+@cache
+def _default_detector(device: str) -> Detector:
+    """Loading it takes as long as detecting in a short clip."""
+    return load_detector(DEFAULT_DETECTOR, device=device)
 
 
 def id_of_source(location: Path | str | None) -> str:
