@@ -3,7 +3,7 @@
 Each step touches only the rows that ask for it, and no row's pixels depend on the rest of its batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -37,7 +37,8 @@ class Renderer:
         self.size = size
         self.mattes = mattes
         self.device = torch.device(device)
-        self._matte = lru_cache(max(1, _MATTE_BYTES // (12 * size.width * size.height)))(self._draw_matte)
+        kept_mattes = max(2, _MATTE_BYTES // (12 * size.width * size.height))
+        self._matte: Callable[[int, bool, int], Tensor] = lru_cache(kept_mattes)(self._draw_matte)
 
     def render(self, rows: Rows) -> Tensor:
         """Draw `plan.FRAME` rows as uint8 (rows, height, width, RGB)."""
@@ -201,8 +202,10 @@ class Renderer:
         return old.lerp_(new, passed.sub_(edge_width).div_(softness).clamp_(0, 1))
 
     def _draw_matte(self, index: int, reverse: bool, width: int) -> Tensor:
+        if reverse:
+            return 1 - self._matte(index, False, width)
         times = self.mattes[index].draw(self.size).repeat(width // self.size.width, axis=1)
-        return torch.from_numpy(1 - times if reverse else times).to(self.device)
+        return torch.from_numpy(times).to(self.device)
 
     def _add_borders(self, frames: Tensor, rows: Rows) -> None:
         boxed = (rows["window"] != 1).any(1)

@@ -107,6 +107,8 @@ class _Encoder:
     def _renderer(self) -> "Renderer":
         from sbdkit.synth.renderer import Renderer  # only workers pay for importing torch
 
+        # Once glibc has freed a block this large, it keeps smaller ones instead of mapping each tensor anew.
+        np.empty(30_000_000, np.uint8)
         return Renderer(self.footage, self.footage.size, load_mattes(self.matte_folder))
 
     def __call__(self, task: tuple[list[int], Rows]) -> int:
