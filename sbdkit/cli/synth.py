@@ -1,6 +1,7 @@
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def _job_options(usual_count: str, size: str) -> _Decorator:
         click.option("--source", metavar="DATASET|DIR", help="The footage.  [default: the built-in clips]"),
         click.option("-n", "--count", type=click.IntRange(1), help=f"How many.  [default: {usual_count}]"),
         click.option("--seed", default=0, type=click.IntRange(0), help="One seed gives one result."),
-        click.option("-o", "--output", type=_FOLDER, help="[default: synth/NAME in the workspace]"),
+        click.option("-o", "--output", metavar="DIR", help="[default: synth/NAME in the workspace]"),
         click.option("--size", default=size, callback=_parse_size, metavar="WxH", help="The frame size."),
         click.option("--test-share", type=_SHARE, help="The share made from test footage.  [default: 0.2]"),
         click.option(
@@ -106,12 +107,28 @@ def segments(preset: str, **options: Any) -> None:
     _make_segments(preset, **options)
 
 
+@contextmanager
+def _places(
+    source: str | None, output: str | Path, overwrite: bool, ray: bool | str, workspace: Workspace
+) -> Iterator[tuple[str | None, Path]]:
+    """Where the job runs, and local stand-ins for a source and an output that are storage URIs."""
+    from sbdkit.parallel import on_ray
+    from sbdkit.parallel.storage import mirrored, require_vacant, staged
+
+    if not overwrite:
+        require_vacant(output)
+    with staged(output, workspace.root) as folder, on_ray(ray):
+        if folder.is_file():
+            raise click.BadParameter(f"{folder} is a file", param_hint="--output")
+        yield source and mirrored(source, workspace.root), folder
+
+
 def _make_segments(
     preset: str,
     source: str | None,
     count: int | None,
     seed: int,
-    output: Path | None,
+    output: str | None,
     size: Any,
     test_share: float | None,
     margin: int,
@@ -122,17 +139,16 @@ def _make_segments(
     workspace: Workspace,
     **wipe_options: Any,
 ) -> None:
-    from sbdkit.parallel import on_ray
     from sbdkit.synth import Wipes, load_source, plan_segments, write_segments
 
     folder, wipes = output or workspace.root / "synth" / preset, Wipes(**wipe_options)
-    with on_ray(ray), progress_bars() as progress:
+    with _places(source, folder, overwrite, ray, workspace) as (source, local), progress_bars() as progress:
         footage = load_source(source, workspace=workspace, workers=workers, progress=progress)
         plan = plan_segments(
             footage, preset, count, seed=seed, size=size, test_share=test_share, margin=margin, wipes=wipes
         )
         write_segments(
-            plan, folder, plan_only=plan_only, overwrite=overwrite, workers=workers, progress=progress
+            plan, local, plan_only=plan_only, overwrite=overwrite, workers=workers, progress=progress
         )
     test = int(plan.rows["test"].sum())
     verb = "Planned" if plan_only else "Wrote"
@@ -150,27 +166,29 @@ def _make_segments(
 def videos(
     source: str | None,
     count: int | None,
-    output: Path | None,
+    output: str | None,
     size: Any,
     frames: int,
     effects: tuple[str, ...],
     distractions: float,
     mattes: Path | None,
     hold_out: tuple[str, ...],
+    overwrite: bool,
     ray: bool | str,
     workspace: Workspace,
     **options: Any,
 ) -> None:
     """Long edited videos with exact ground truth, as a dataset for `score --gt`."""
-    from sbdkit.parallel import on_ray
     from sbdkit.synth import Editing, load_source, write_videos
     from sbdkit.synth.edits import EFFECTS
 
     folder = output or workspace.root / "synth" / "videos"
     editing = Editing(frames, size, effects or tuple(EFFECTS), distractions, mattes, hold_out)
-    with on_ray(ray), progress_bars() as progress:
+    with _places(source, folder, overwrite, ray, workspace) as (source, local), progress_bars() as progress:
         footage = load_source(source, workspace=workspace, workers=options["workers"], progress=progress)
-        dataset = write_videos(footage, folder, count or 10, editing, progress=progress, **options)
+        dataset = write_videos(
+            footage, local, count or 10, editing, overwrite=overwrite, progress=progress, **options
+        )
     kinds = Counter(row.kind for video in dataset.videos for row in video.transitions)
     summary = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common()) or "no transitions"
     verb = "Planned" if options["plan_only"] else "Wrote"

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from sbdkit.core.errors import InputError
+from sbdkit.core.files import atomic_file, file_stamp
 from sbdkit.core.heartbeat import heartbeat
 
 _SCHEMES = tuple(f"{name}://" for name in ("abfs", "abfss", "file", "gcs", "gs", "hdfs", "s3"))
@@ -21,7 +22,11 @@ class StoredFile(NamedTuple):
     uri: str
     name: PurePosixPath  # relative to the folder that was listed
     size: int
-    stamp: str  # changes when the file does
+    modified_ns: int
+
+    @property
+    def stamp(self) -> str:
+        return f"{self.size}:{self.modified_ns}"
 
 
 class _AbsentError(InputError):
@@ -41,23 +46,32 @@ def list_files(uri: str) -> tuple[list[StoredFile], bool]:
         if top.type == FileType.NotFound:
             raise _AbsentError(uri, "no such file or folder")
         if top.is_file:
-            return [
-                StoredFile(uri, PurePosixPath(top.base_name), top.size, f"{top.size}:{top.mtime_ns}")
-            ], False
+            return [StoredFile(uri, PurePosixPath(top.base_name), top.size, top.mtime_ns or 0)], False
         files = [info for info in system.get_file_info(FileSelector(root, recursive=True)) if info.is_file]
     named = sorted((PurePosixPath(info.path).relative_to(root), info.size, info.mtime_ns) for info in files)
-    return [StoredFile(_below(uri, name), name, size, f"{size}:{time}") for name, size, time in named], True
+    return [StoredFile(_below(uri, name), name, size, time or 0) for name, size, time in named], True
 
 
 @contextmanager
 def downloaded(uri: str) -> Iterator[Path]:
     """A local copy for the length of the block, since a decoder must be able to seek."""
     with tempfile.TemporaryDirectory(prefix="sbdkit-") as scratch:
-        with _file_system(uri) as (system, path):
-            copy = Path(scratch, PurePosixPath(path).name)
-            with system.open_input_stream(path, compression=None) as source, copy.open("wb") as target:
-                _copy(source, target)
-        yield copy
+        yield _download(uri, Path(scratch, _last_part(uri)))
+
+
+def mirrored(place: str, staging: Path) -> str:
+    """`place`, or for a URI a copy of its tree under `staging`. Later calls fetch only changes."""
+    if not is_storage_uri(place):
+        return place
+    root = _stand_in(place, staging, "mirror")
+    wanted = {root / file.name: file for file in list_files(place)[0] if ".." not in file.name.parts}
+    for copy in root.rglob("*"):
+        if copy.is_file() and (copy not in wanted or file_stamp(copy) != wanted[copy].stamp):
+            copy.unlink()
+    for copy, file in wanted.items():
+        if not copy.exists():
+            os.utime(_download(file.uri, copy), ns=(file.modified_ns, file.modified_ns))
+    return str(root)
 
 
 @contextmanager
@@ -72,13 +86,12 @@ def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
     uri = str(place)
     with _file_system(uri) as (system, root):
         system.get_file_info(root)  # a wrong bucket or key should stop the job before its work, not after
-    folder = staging / f".staged-{hashlib.sha256(uri.encode()).hexdigest()[:16]}"
-    local = folder / (PurePosixPath(root).name or "root")
-    folder.mkdir(parents=True, exist_ok=True)
+    local = _stand_in(uri, staging, "staged")
+    local.parent.mkdir(parents=True, exist_ok=True)
     yield local
     if local.exists():
         _upload(local, uri)
-    shutil.rmtree(folder)
+    shutil.rmtree(local.parent)
 
 
 def require_vacant(place: str | os.PathLike[str]) -> None:
@@ -86,6 +99,25 @@ def require_vacant(place: str | os.PathLike[str]) -> None:
     with suppress(_AbsentError):
         if is_storage_uri(place) and list_files(str(place))[0]:
             raise InputError(place, "already holds files: choose another name")
+
+
+def _stand_in(uri: str, staging: Path, purpose: str) -> Path:
+    return staging / f".{purpose}-{hashlib.sha256(uri.encode()).hexdigest()[:16]}" / _last_part(uri)
+
+
+def _last_part(uri: str) -> str:
+    return PurePosixPath(unquote(urlsplit(uri).path)).name.lstrip(".") or "root"
+
+
+def _download(uri: str, copy: Path) -> Path:
+    with (
+        _file_system(uri) as (system, path),
+        system.open_input_stream(path, compression=None) as source,
+        atomic_file(copy) as scratch,
+        scratch.open("wb") as target,
+    ):
+        _copy(source, target)
+    return copy
 
 
 def _upload(local: Path, uri: str) -> None:

@@ -5,7 +5,7 @@ import pytest
 from sbdkit import InputError
 from sbdkit.detection.batch import detect_videos
 from sbdkit.mining import Review, mine
-from sbdkit.parallel.storage import staged
+from sbdkit.parallel.storage import mirrored, staged
 from tests.support.grey_videos import JumpDetector, write_cut
 
 
@@ -54,3 +54,19 @@ def test_detect_uploads_its_outputs_and_replaces_none_unasked(cli):
     cli("detect", uri("in"), "-d", "histogram", *outputs)
     assert sorted(map(str, Path("bucket").rglob("*.*"))) == ["bucket/each/sub/a.vtt", "bucket/run.csv"]
     assert "already holds" in cli("detect", uri("in"), "-d", "histogram", *outputs, status=1).stderr
+
+
+def test_a_mirror_follows_its_source_and_fetches_only_changes():
+    Path("in/sub").mkdir(parents=True)
+    for name in ("same", "sub/changed", "gone"):
+        Path("in", name).write_text("old")
+    root = Path(mirrored(uri("in"), Path()))
+    kept = (root / "same").stat()
+    Path("in/gone").unlink()
+    Path("in/sub/changed").write_text("newer")
+    assert mirrored(uri("in"), Path()) == str(root)
+    assert {path.name: path.read_text() for path in root.rglob("*") if path.is_file()} == {
+        "same": "old",
+        "changed": "newer",
+    }
+    assert (root / "same").stat().st_ctime_ns == kept.st_ctime_ns

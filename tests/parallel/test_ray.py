@@ -1,0 +1,111 @@
+import ipaddress
+import os
+import secrets
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sbdkit import UsageError
+from sbdkit.datasets import load_run
+from sbdkit.detection.batch import detect_videos
+from sbdkit.mining import Review
+from sbdkit.parallel import map_items, on_ray
+from tests.support.grey_videos import CRASH, JumpDetector, write_cut
+
+ray = pytest.importorskip("ray")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("RAY_ADDRESS", raising=False)
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())  # or Ray would keep one in the home folder
+        with on_ray():
+            yield
+
+
+@pytest.fixture
+def videos():
+    write_cut("in/a.mp4", 30)
+    write_cut("in/sub/a.mp4", 40)
+    return "in"
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_the_private_cluster_keeps_to_loopback_and_has_no_api_server():
+    import psutil  # Ray brings it
+
+    assert [outcome.result() for outcome in map_items(abs, [-1])] == [1]
+    processes = [process for process in psutil.Process().children(recursive=True) if process.cmdline()]
+    assert "raylet" in {process.name() for process in processes}
+    assert not [part for process in processes for part in process.cmdline() if part.endswith("dashboard.py")]
+    sockets = [socket for process in processes for socket in process.net_connections()]
+    ends = {
+        end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end
+    }
+    assert ends and all(ipaddress.ip_address(ip).is_loopback for ip in ends)
+
+
+def test_killing_one_of_rays_workers_loses_nothing(tmp_path):
+    driver = os.getpid()
+
+    def square(number):
+        if number == 2 and not (tmp_path / "killed").exists():
+            assert os.getppid() != driver
+            (tmp_path / "killed").touch()
+            os.kill(os.getppid(), signal.SIGKILL)
+            signal.pause()
+        return number * number
+
+    results = sorted((outcome.index, outcome.result()) for outcome in map_items(square, range(6)))
+    assert results == [(number, number * number) for number in range(6)]
+    assert (tmp_path / "killed").exists()
+
+
+def test_detection_equals_the_local_pools_also_for_a_crash(videos):
+    write_cut("in/crash.mp4", 4, CRASH)
+    run, failures = detect_videos(videos, JumpDetector())
+    with on_ray(False):
+        local_run, local_failures = detect_videos(videos, JumpDetector())
+    assert run == local_run and len(run.videos) == 2
+    assert list(map(str, failures)) == list(map(str, local_failures)) != []
+    with pytest.raises(UsageError, match="CPUs"):
+        detect_videos(videos, device="cuda")
+
+
+def test_detect_joins_a_cluster_by_address_and_reads_and_writes_uris(cli, videos):
+    cli("detect", videos, "-d", "histogram", "-o", "local.parquet")
+    source, output = (Path(name).absolute().as_uri() for name in (videos, "bucket/ray.parquet"))
+    address = ray.get_runtime_context().gcs_address
+    arguments = ["detect", source, "-d", "histogram", "-o", output, "--ray", address]
+    subprocess.run([sys.executable, "-m", "sbdkit", *arguments], check=True)
+    local, remote = (
+        {video.id: video.rows for video in load_run(run).videos}
+        for run in ("local.parquet", "bucket/ray.parquet")
+    )
+    assert local == remote and all(local.values())
+
+
+def test_mining_equals_the_local_pools(cli, videos):
+    cli("mine", videos, "-d", "histogram", "-o", "local")
+    cli("mine", videos, "-d", "histogram", "-o", "remote", "--ray")
+    assert contents("local") == contents("remote")
+    assert Review("remote").counts()["open"] >= 2
+
+
+def test_synthesis_equals_the_local_pools(cli):
+    options = ["synth", "dissolves", "-n", 4, "--size", 32, "-j", 1]
+    cli(*options, "-o", "local")
+    cli(*options, "-o", Path("remote").absolute().as_uri(), "--ray")
+    local, remote = (
+        {name: data for name, data in contents(each).items() if name.suffix == ".mp4"}
+        for each in ("local", "remote")
+    )
+    assert local == remote and len(local) == 4
