@@ -111,7 +111,10 @@ class Board:
 
     def _recalls(self, title: str, shares: Callable[[Score], dict[str, Share]]) -> Table:
         columns = [f"{group} ({share.whole:,})" for group, share in shares(self.best).items()]
-        return self._table(title, columns, lambda score: [share.value for share in shares(score).values()])
+        note = "From the matching for “All”. In brackets, the number of references."
+        return self._table(
+            title, columns, lambda score: [share.value for share in shares(score).values()], note
+        )
 
     def _table(
         self,
