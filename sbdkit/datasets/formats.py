@@ -110,7 +110,7 @@ def files_in(
         if ours and named in (None, ours, transitions_csv.FORMAT):
             return ours, [file]
     found: dict[Format | None, list[Path]] = {}
-    for file in _candidates(folder):
+    for file in candidates(folder):
         each = recognise(file)
         if each in _BARE_LISTS and not named and _RAI_SCENES.fullmatch(file.stem):
             warn(f"{file} is left out: it is named like RAI's lists of scenes, which are not shots")
@@ -149,7 +149,7 @@ def _only_format(
     return formats[0] if formats else None
 
 
-def _candidates(folder: Path) -> Iterator[Path]:
+def candidates(folder: Path) -> Iterator[Path]:
     """Files that may be annotations. A subfolder that is a dataset of ours is not part of this one."""
     for root, folders, names in os.walk(folder):
         if root != os.fspath(folder) and {parquet.VIDEOS, two_csv.VIDEOS} & set(names):

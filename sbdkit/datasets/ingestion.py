@@ -10,13 +10,14 @@ from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import cards, comparison, video_files
+from sbdkit.datasets import cards, comparison, formats, video_files
 from sbdkit.datasets.downloads import download
 from sbdkit.datasets.loading import PathLike, read_annotations
-from sbdkit.datasets.readers import parquet
+from sbdkit.datasets.readers import parquet, two_csv, ucf101
 from sbdkit.datasets.validation import report_overlaps, report_problems
 
 _NAME = re.compile(r"\w[\w .+-]{0,99}(?<![ .])")
+_LISTS_OF_VIDEOS = (parquet.FORMAT, two_csv.FORMAT, ucf101.FORMAT)
 
 
 def ingest(
@@ -44,6 +45,7 @@ def ingest(
     card = cards.load_card(name, workspace)
     if path is not None:
         dataset = read_annotations(Path(path), format=format, expected=card.format if card else None)
+        _report_unread(Path(path), dataset)
     elif existed and videos:
         dataset = read_annotations(folder)
     else:
@@ -75,6 +77,14 @@ def _downloaded(name: str, card: cards.Card | None, format: str | None, progress
     with tempfile.TemporaryDirectory(prefix="sbdkit-") as scratch:
         download(card, Path(scratch), progress)
         return read_annotations(Path(scratch), format=format or card.format)
+
+
+def _report_unread(path: Path, dataset: Dataset) -> None:
+    """Beside videos, a table may be a detector's output, so it is not taken for labels unasked."""
+    if path.is_dir() and not any(video.labelled for video in dataset.videos):
+        files = formats.candidates(path)
+        if names := [file.name for file in files if formats.recognise(file) not in _LISTS_OF_VIDEOS]:
+            warn(f"{path} is taken as unlabelled; if {a_few(names)} holds labels, give that file as the path")
 
 
 def _report_missing_files(dataset: Dataset, strict: bool) -> None:

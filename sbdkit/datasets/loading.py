@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,6 +72,8 @@ def read_annotations(path: Path, *, format: str | None = None, expected: str | N
             return Dataset(path.resolve().name, found)
         source = _source(path, format, expected, outputs=True)
     if not source:
+        for file in formats.candidates(path):
+            formats.format_of_file(file)  # says what is wrong with it
         raise InputError(path, "holds neither annotations in a known format nor videos")
     chosen, files = source
     if chosen is transitions_csv.FORMAT and path.name == two_csv.TRANSITIONS and not format:
@@ -133,7 +136,11 @@ def _read(path: Path, chosen: Format, files: list[Path], threshold: float | None
         listed += [(replace(video, id=prefix + video.id) if nested else video, file) for video in part.videos]
         if isinstance(part, Run):
             frame_scores |= {prefix + video: scores for video, scores in part.frame_scores.items()}
-    videos = chosen.merge([video for video, _ in listed]) if chosen.merge else _without_repeats(listed)
+    videos = (
+        chosen.merge([video for video, _ in listed])
+        if chosen.merge
+        else _without_repeats(_splits_apart(listed))
+    )
     whole = replace(
         parts[0], name=path.resolve().name if path.is_dir() else parts[0].name, videos=tuple(videos)
     )
@@ -145,6 +152,18 @@ def _read(path: Path, chosen: Format, files: list[Path], threshold: float | None
     return (
         flags.with_transitions(whole, threshold) if frame_scores and chosen is not parquet.FORMAT else whole
     )
+
+
+def _splits_apart(listed: list[tuple[Video, Path]]) -> list[tuple[Video, Path]]:
+    """Splits have their own folders of videos, so a name that is in several gets the split's before it."""
+    splits = Counter(name for name, _ in {(video.id, video.split) for video, _ in listed})
+    return [
+        (
+            replace(video, id=f"{video.split}/{video.id}") if video.split and splits[video.id] > 1 else video,
+            file,
+        )
+        for video, file in listed
+    ]
 
 
 def _without_repeats(listed: list[tuple[Video, Path]]) -> list[Video]:

@@ -42,7 +42,7 @@ def attached(
         replace(each, path=files[found[each.id]]) if each.id in found else each for each in dataset.videos
     ]
     if found and (absent := [video.id for video in videos if not video.path]):
-        warn(f"{folder}: no file for {len(absent)} of {len(ids)} videos: {a_few(absent)}")
+        warn(f"{folder}: no file for {len(absent):,} of {len(ids):,} videos: {a_few(absent)}")
     if spare := sorted(files.keys() - found.values()):
         warn(f"{folder}: the annotations do not name {len(spare)} of its videos: {a_few(spare)}")
     return replace(dataset, videos=tuple(videos))

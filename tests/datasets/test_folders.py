@@ -101,3 +101,15 @@ def test_ucf101_keeps_class_group_and_every_split():
 def test_an_unknown_name_says_how_to_get_it():
     with pytest.raises(SbdkitError, match="`sbdkit ingest rai PATH`"):
         load_dataset("rai")
+
+
+def test_a_folder_with_nothing_readable_names_the_file():
+    put("d/a.xml")
+    with pytest.raises(InputError, match=r"a\.xml: the file is empty"):
+        load_dataset("d")
+
+
+def test_a_name_in_two_splits_is_two_videos():
+    put("d/train.json", '{"a.mp4": {"transitions": [[1, 2]]}, "b.mp4": {"transitions": []}}')
+    put("d/only_gradual.json", '{"a.mp4": {"transitions": [[5, 9]]}}')
+    assert ids(load_dataset("d")) == ["only_gradual/a", "train/a", "b"]

@@ -125,3 +125,11 @@ def test_a_missing_or_altered_download_is_refused(cli, served, change, message):
 
 def test_without_a_download_the_card_says_where_to_go(cli):
     assert "trecvid.nist.gov" in cli("ingest", "trecvid2007", status=2).stderr
+
+
+def test_a_table_beside_videos_is_named_when_it_is_not_read(cli):
+    put("d/a.mp4")
+    put("d/cuts.csv", "video,kind,pre_frame,post_frame\na,sharp,9,10\n")
+    result = cli("ingest", "mine", "d")
+    assert "1 video, unlabelled" in result.stdout
+    assert "cuts.csv" in result.stderr
