@@ -151,4 +151,6 @@ def _read_candidate(row: dict[str, Any], videos: dict[str, Video]) -> Candidate:
 
 
 def read_answer(row: dict[str, Any]) -> Answer:
-    return Answer(Verdict(row["verdict"]), int(row["pre_frame"]), int(row["post_frame"]), str(row["by"]))
+    return Answer(
+        Verdict(row["verdict"]), int(row["pre_frame"]), int(row["post_frame"]), str(row["by"] or "")
+    )

@@ -12,6 +12,7 @@ from sbdkit.core.errors import InputError, UsageError
 from sbdkit.detection import detect
 from sbdkit.detection.batch import detect_videos, journal_beside, remove_journal
 from sbdkit.detection.batch_inputs import list_videos
+from sbdkit.detectors import load_detector
 from tests.support.grey_videos import CRASH, HANG, JumpDetector, write_cut
 from tests.support.processes import wait_until
 
@@ -142,3 +143,8 @@ def test_stale_results_are_not_reused(change, weights, options):
     change()
     detect_videos("a.mp4", JumpDetector("log", weights), journal="journal", **options)
     assert len(scanned_lengths()) == 2
+
+
+def test_the_default_detector_may_be_given_already_loaded():
+    run, _ = detect_videos(write_cut("a.mp4", 30), load_detector())
+    assert run.videos == (detect("a.mp4").to_video(),)

@@ -60,18 +60,25 @@ def _stream(stage: Stage, parts: Iterable[NDArray[Any]], frames: int, reach: int
         yield stage(inputs)[own.start : own.stop]
 
 
-def _onnx_stage(path: Path) -> Stage:
-    import onnxruntime
+class _OnnxStage:
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # the other cores are decoding
-    options.log_severity_level = 4
-    model = path.read_bytes()
-    try:
-        session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no narrower base
-        raise InputError(path, "not a usable ONNX model") from error
-    return lambda inputs: session.run(None, {"inputs": inputs[None]})[0][0]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # the other cores are decoding
+        options.log_severity_level = 4
+        self._path = path.absolute()
+        model = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise InputError(path, "not a usable ONNX model") from error
+
+    def __call__(self, inputs: NDArray[Any]) -> NDArray[Any]:
+        return self._session.run(None, {"inputs": inputs[None]})[0][0]
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return _OnnxStage, (self._path,)  # a session cannot travel to a worker process
 
 
 def load(folder: Path | None, device: str) -> FastDetector:
@@ -80,7 +87,7 @@ def load(folder: Path | None, device: str) -> FastDetector:
     threshold = read_model_info(model, known_networks=["fast"]).threshold
     weights_hash = content_hash(model / WEIGHTS_FILE)
     if device == "cpu":
-        stages = _onnx_stage(model / ENCODER_FILE), _onnx_stage(model / HEAD_FILE)
+        stages = _OnnxStage(model / ENCODER_FILE), _OnnxStage(model / HEAD_FILE)
         return FastDetector(name, weights_hash, threshold, *stages)
     from sbdkit.detectors.fast.stored import torch_stages
 
