@@ -197,6 +197,19 @@ def local_light(shot: Rows, other: Rows, dice: Dice) -> None:
     overlay["opacity"] = _step(len(shot), dice.count(1, 12), dice)[:: dice.sign()]
 
 
+def animate_title(title: Rows, dice: Dice) -> None:
+    """Motion graphics: a title or logo that flies in, or that moves and changes size within its card."""
+    frames = len(title)
+    if dice.chance(0.5):
+        away = np.exp(-np.arange(frames) / dice.between(1, 4))[:, None]
+        growth, travel = dice.one_of(((1.6, 0), (-1.2, 0), (0, 1.0)))
+    else:
+        away = _step(frames, dice.count(3, 20), dice)[:: dice.sign(), None]
+        growth, travel = dice.between(-1, 1.3), dice.between(0, 1)
+    title["placement"]["zoom"] *= np.exp(growth * away)
+    title["placement"]["centre"] += travel * away * dice.direction() / title["placement"]["zoom"]
+
+
 def hold_drawings(shot: Rows, other: Rows, dice: Dice) -> None:
     """Animation on twos, threes or fours, or a mixture of them."""
     holds = dice.rng.integers(1, 5, len(shot)) if dice.chance(0.4) else dice.count(2, 4)

@@ -10,7 +10,7 @@ import numpy as np
 from sbdkit.core.errors import UsageError
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.synth.edits.dice import Dice
-from sbdkit.synth.edits.distractions import distract
+from sbdkit.synth.edits.distractions import animate_title, distract
 from sbdkit.synth.edits.edit import Edit, retime
 from sbdkit.synth.edits.effects import EFFECTS, LONGEST_BLANK_IN_A_FADE, Effect
 from sbdkit.synth.edits.looks import cadence, finish
@@ -113,7 +113,10 @@ class Editor:
     def _shot(self, frames: int, previous: _Shot | None, effect: Effect | None, dice: Dice) -> _Shot:
         after_title = previous is not None and previous.take is None and not _is_blank(previous)
         if dice.chance(0.2 if after_title or (effect and effect.kind is Kind.FADE) else 0.07):
-            return _Shot(title_card(frames, self._any_take(dice), dice), None)
+            card = title_card(frames, self._any_take(dice), dice)
+            if frames >= 8 and dice.chance(0.3 * self.style.distractions):
+                animate_title(card["overlay"], dice)
+            return _Shot(card, None)
         shot = None
         if previous and previous.take and dice.chance(0.45):
             shot = self._look_alike(frames, previous.rows, previous.take, effect, dice)

@@ -147,7 +147,7 @@ def _spin_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
 EFFECTS = {
     "dissolve": Effect(Kind.DISSOLVE, 25, (4, 45), _dissolve),
     "slow-dissolve": Effect(Kind.DISSOLVE, 7, (25, 80), _dissolve),
-    "blended-cut": Effect(Kind.DISSOLVE, 9, (1, 2), _blended_cut),
+    "blended-cut": Effect(Kind.DISSOLVE, 7, (1, 2), _blended_cut),
     "blur-dissolve": Effect(Kind.DISSOLVE, 2, (5, 25), _blur_dissolve),
     "additive-dissolve": Effect(Kind.DISSOLVE, 2, (5, 30), _additive_dissolve),
     "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
