@@ -24,6 +24,7 @@ COMMANDS = (
     "mine",
     "review",
     "bench",
+    "experiment",
 )
 
 

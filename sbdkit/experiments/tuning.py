@@ -28,8 +28,8 @@ from sbdkit.detectors.liu.detector import Proposals, propose, verify
 from sbdkit.detectors.liu.evidence import Values
 from sbdkit.detectors.liu.motion import FRAME_SIZE, measure_frames
 from sbdkit.detectors.liu.settings import LiuSettings
-from sbdkit.detectors.liu.verifier import VERIFIED_KINDS, Verifier, write_verifiers
-from sbdkit.detectors.model_folder import WEIGHTS_FILE, ModelInfo, write_model_info
+from sbdkit.detectors.liu.verifier import KINDS, Verifier, write_verifiers
+from sbdkit.detectors.model_folder import WEIGHTS_FILE, ModelInfo, require_no_model, write_model_info
 from sbdkit.experiments.measuring import labelled_videos, long_gradual_recall, measure_videos, score_findings
 from sbdkit.scoring import Score
 
@@ -43,7 +43,8 @@ LONGEST_BLENDED_CUT = 2
 
 _BIASES = (-0.6, -0.4, -0.2, 0.0, 0.2, 0.4)
 LIU_CHOICES = {
-    "wipe_misfit": (0.06, 0.08, 0.1, 0.12, 0.14, 0.17),
+    "wipe_misfit": (0.2, 0.25, 0.3, 0.4),
+    "wipe_bias": _BIASES,
     "cut_bias": _BIASES,
     "fade_bias": _BIASES,
     "dissolve_bias": _BIASES,
@@ -68,18 +69,21 @@ HISTOGRAM_CHOICES = {
 def tune_baseline(
     name: str,
     data: Sequence[str],
-    folder: Path,
+    output: Path | None = None,
     *,
     workspace: WorkspaceLike = None,
     progress: Progress = no_progress,
-) -> ModelInfo:
-    """Tune `histogram` or `liu` on labelled datasets, and write a model folder.
+) -> Path:
+    """Tune `histogram` or `liu` on labelled datasets, and give the folder of the new model.
 
     Liu's SVMs learn from all of them. Constants are chosen on the first, which should be real video.
     """
     if name not in ("histogram", "liu"):
         raise UsageError(f"no baseline '{name}': use histogram or liu")
-    datasets = [labelled_videos(each, Workspace.find(workspace)) for each in data]
+    workspace = Workspace.find(workspace)
+    folder = output or workspace.baselines / f"{name}-tuned"
+    require_no_model(folder)
+    datasets = [labelled_videos(each, workspace) for each in data]
     if name == "liu":
         settings, result, verifiers = _tune_liu(datasets, progress)
         write_verifiers(folder / WEIGHTS_FILE, verifiers)
@@ -95,9 +99,8 @@ def tune_baseline(
         "f1": result.f1,
         "long_gradual_recall": long_gradual_recall(result),
     }
-    info = ModelInfo(name, ACCEPTED, chosen, record)
-    write_model_info(folder, info)
-    return info
+    write_model_info(folder, ModelInfo(name, ACCEPTED, chosen, record))
+    return folder
 
 
 def _search(
@@ -179,7 +182,7 @@ def _tune_liu(
             _Proposed(video, split_into_blocks(measured[video.id], BLOCK_FRAMES, MARGIN_FRAMES))
             for video in dataset.videos
         ]
-    verifiers = {kind: _fit_verifier(kind, videos) for kind in VERIFIED_KINDS}
+    verifiers = {kind: _fit_verifier(kind, videos) for kind in KINDS}
 
     def trial(settings: LiuSettings) -> Score:
         first = videos[: len(datasets[0].videos)]

@@ -14,16 +14,17 @@ from sklearn.svm import LinearSVC
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sbdkit.core.checking import STRICT
 from sbdkit.core.errors import InputError
 from sbdkit.core.workspace import Workspace
 from sbdkit.detectors.blocks import ACCEPTED
 from sbdkit.detectors.deepsbd.detector import SHIPPED_MODEL
 from sbdkit.detectors.deepsbd.model import WindowClassifier, read_model, write_model
 from sbdkit.detectors.deepsbd.network import C3dSbd
-from sbdkit.detectors.deepsbd.settings import NetworkSettings, Stages
+from sbdkit.detectors.deepsbd.settings import ModelSettings
 from sbdkit.synth import SegmentDataset, load_source, plan_segments
 from sbdkit.synth.edits import Style
-from sbdkit.training.recipe import STRICT, Recipe, Source
+from sbdkit.training.recipe import Recipe, Source
 from sbdkit.training.sequences import Sequences
 from sbdkit.training.sources import training_videos
 from sbdkit.training.windows import SegmentWindows, SequenceWindows, vary
@@ -34,9 +35,7 @@ _CUT_SHARE = 0.45  # of the transitions in synthetic sequences
 
 
 @dataclass(frozen=True, config=STRICT)
-class DeepSbdSettings:
-    network: NetworkSettings = NetworkSettings()
-    stages: Stages = Stages()
+class DeepSbdSettings(ModelSettings):
     initialisation: Literal["published", "differences"] = "published"
     segment_sources: tuple[str, ...] = ()  # synthetic sources made as the paper's are, without distractions
     segments_per_class: PositiveInt = 40_000

@@ -13,6 +13,7 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional
 
+from sbdkit.core.checking import STRICT
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.transitions import Kind, Transition
@@ -27,7 +28,7 @@ from sbdkit.detectors.torch_models import load_weights
 from sbdkit.scoring import score
 from sbdkit.synth.edits import EFFECTS, Style
 from sbdkit.synth.mattes import MATTES
-from sbdkit.training.recipe import STRICT, Recipe
+from sbdkit.training.recipe import Recipe
 from sbdkit.training.sequences import Sequences
 
 _CUT_WEIGHT = 5  # a cut has one gap to learn from, where a gradual has many

@@ -8,22 +8,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     TypeAdapter,
-    ValidationError,
 )
 from pydantic.dataclasses import dataclass
 
+from sbdkit.core.checking import STRICT, checked
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.workspace import Workspace, WorkspaceLike, bundled
 
 T = TypeVar("T")
-STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -71,7 +69,7 @@ class Recipe:
         return _name_in_baselines(path) if path.parent.parent.name == "baselines" else path.stem
 
     def settings_as(self, shape: type[T]) -> T:
-        return _checked(shape, self.settings, self.path, ("settings",))
+        return checked(shape, self.settings, self.path, ("settings",))
 
     def record(self) -> dict[str, Any]:
         """All that decides the weights, as plain values."""
@@ -86,15 +84,6 @@ class Recipe:
             raise UsageError(f"give --data as NAME=DATASET, where NAME is one of {', '.join(named)}")
         data = [replace(source, dataset=datasets.get(source.dataset, source.dataset)) for source in self.data]
         return replace(self, data=tuple(data))
-
-
-def _checked(shape: type[T], fields: Mapping[str, Any], path: Path, table: tuple[str, ...] = ()) -> T:
-    try:
-        return TypeAdapter(shape).validate_python(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = "no such key" if first["type"] == "unexpected_keyword_argument" else first["msg"].lower()
-        raise InputError(path, f"{'.'.join(map(str, table + first['loc']))}: {cause}") from error
 
 
 def _name_in_baselines(path: Path) -> str:
@@ -116,4 +105,4 @@ def load_recipe(name: str | os.PathLike[str], workspace: WorkspaceLike = None) -
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(path, f"not TOML ({error})") from error
-    return _checked(Recipe, {**fields, "path": path}, path)
+    return checked(Recipe, {**fields, "path": path}, path)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sbdkit.detectors.deepsbd.network import C3dSbd
-from sbdkit.detectors.deepsbd.settings import Classifier, NetworkSettings, Stages
+from sbdkit.detectors.deepsbd.settings import Classifier, ModelSettings, Stages
 from sbdkit.detectors.model_folder import ModelInfo, write_model_info
 from sbdkit.detectors.settings import read_settings
 from sbdkit.detectors.torch_models import load_weights, save_weights
@@ -39,17 +39,15 @@ def write_model(
     folder: Path, classifier: WindowClassifier, stages: Stages, threshold: float, training: dict[str, Any]
 ) -> None:
     save_weights(classifier, folder)
-    settings = {"network": asdict(classifier.network.settings), "stages": asdict(stages)}
+    settings = asdict(ModelSettings(classifier.network.settings, stages))
     write_model_info(folder, ModelInfo("deepsbd", threshold, settings, training))
 
 
 def read_model(folder: Path) -> tuple[WindowClassifier, Stages, float]:
     """The classifier, ready to run on the CPU; its stages; and its threshold."""
-    (shape, stages), threshold = read_settings(
-        folder, "deepsbd", lambda network, stages: (NetworkSettings(**network), Stages(**stages))
-    )
+    settings, threshold = read_settings(folder, "deepsbd", ModelSettings)
     with torch.device("meta"):  # draws no random numbers, and spends no time on weights soon replaced
-        classifier = WindowClassifier(C3dSbd(shape))
+        classifier = WindowClassifier(C3dSbd(settings.network))
     load_weights(classifier, folder, assign=True)
     classifier.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-    return classifier.eval().requires_grad_(False), stages, threshold
+    return classifier.eval().requires_grad_(False), settings.stages, threshold

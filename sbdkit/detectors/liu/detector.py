@@ -9,7 +9,14 @@ from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import LOWEST_SCORE, Measures, decide_blocks, logistic, settle_overlaps
 from sbdkit.detectors.liu import proposals
-from sbdkit.detectors.liu.evidence import Frames, Values, cut_evidence, gradual_evidence
+from sbdkit.detectors.liu.evidence import (
+    X_MISFIT,
+    Frames,
+    Values,
+    cut_evidence,
+    gradual_evidence,
+    wipe_evidence,
+)
 from sbdkit.detectors.liu.motion import FRAME_SIZE, measure_frames
 from sbdkit.detectors.liu.settings import LiuSettings
 from sbdkit.detectors.liu.verifier import Verifier, read_verifiers
@@ -24,7 +31,7 @@ _DETECTORS = {
     Kind.SHARP: (proposals.propose_cuts, cut_evidence),
     Kind.FADE: (proposals.propose_fades, gradual_evidence),
     Kind.DISSOLVE: (proposals.propose_dissolves, gradual_evidence),
-    Kind.WIPE: (proposals.propose_wipes, proposals.wipe_misfits),
+    Kind.WIPE: (proposals.propose_wipes, wipe_evidence),
 }
 
 
@@ -52,13 +59,13 @@ def verify(
         Kind.SHARP: settings.cut_bias,
         Kind.FADE: settings.fade_bias,
         Kind.DISSOLVE: settings.dissolve_bias,
+        Kind.WIPE: settings.wipe_bias,
     }
     found = []
     for kind, pre, post, evidence in proposed:
-        if kind is Kind.WIPE:
-            scores = 1 / (1 + (evidence / settings.wipe_misfit) ** 2)
-        else:
-            scores = logistic(SVM_GAIN * (verifiers[kind].decide(evidence) + biases[kind]))
+        scores = logistic(SVM_GAIN * (verifiers[kind].decide(evidence) + biases[kind]))
+        if kind is Kind.WIPE:  # the fit to an X is the score, but in real video much else fits one too
+            scores = scores.clip(max=1 / (1 + (evidence[:, X_MISFIT] / settings.wipe_misfit) ** 2))
         found += [
             Transition(kind, *row) for row in zip(pre.tolist(), post.tolist(), scores.tolist(), strict=True)
         ]

@@ -11,6 +11,7 @@ Values = NDArray[np.floating]
 
 SIDE_FRAMES = 5  # how much of each shot is looked at
 QUARTERS = np.array([0.25, 0.5, 0.75])
+X_MISFIT = 0  # its column in a wipe's evidence
 
 
 def cut_evidence(measures: Measures, pre: Frames, post: Frames) -> Values:
@@ -46,6 +47,29 @@ def gradual_evidence(measures: Measures, pre: Frames, post: Frames) -> Values:
     columns += _likeness(measures, pre - SIDE_FRAMES, post + SIDE_FRAMES)
     columns += [np.log1p(measures["deviation"][middle]), *_blend_fit(measures, pre, post)]
     return np.stack(columns, axis=1)
+
+
+def wipe_evidence(measures: Measures, pre: Frames, post: Frames) -> Values:
+    return np.column_stack([_wipe_misfits(measures, pre, post), gradual_evidence(measures, pre, post)])
+
+
+def _wipe_misfits(measures: Measures, pre: Frames, post: Frames) -> Values:
+    """How far the motion-compensated errors against the first and last frames are from a perfect X."""
+    inner = (pre[:, None] + QUARTERS * (post - pre)[:, None]).astype(np.intp).ravel()
+    from_first, from_last = (
+        compensated_error(measures, end.repeat(len(QUARTERS)), inner).reshape(-1, len(QUARTERS))
+        for end in (pre, post)
+    )
+    rise, fall = compensated_error(measures, pre, post), compensated_error(measures, post, pre)
+    misfits = x_misfit(from_first / (rise[:, None] + 1), from_last / (fall[:, None] + 1), np.ones(len(pre)))
+    # Drifting pictures make an X too, but the blocks of one end are then found in the other.
+    return misfits + 1 / (np.minimum(rise, fall) + 1)
+
+
+def x_misfit(from_first: Values, from_last: Values, change: Values) -> Values:
+    scale = change[:, None] + 1e-3
+    squares = (from_first / scale - QUARTERS) ** 2 + (from_last / scale - QUARTERS[::-1]) ** 2
+    return np.sqrt(squares.mean(axis=1) / 2)
 
 
 def compensated_error(measures: Measures, these: Frames, those: Frames) -> Values:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from sbdkit.detectors.blocks import Measures
-from sbdkit.detectors.liu.evidence import QUARTERS, SIDE_FRAMES, Frames, Values, compensated_error
+from sbdkit.detectors.liu.evidence import SIDE_FRAMES, Frames, Values, x_misfit
 from sbdkit.detectors.liu.settings import LiuSettings
 
 SPANS = (4, 8, 12, 16, 24, 32, 48, 64)  # from the first frame to the last; each splits into quarters
@@ -95,28 +95,9 @@ def propose_wipes(measures: Measures, settings: LiuSettings) -> Intervals:
             np.stack([np.abs(frame - end).mean(axis=1) for frame in luma[1:-1]], axis=1)
             for end in (luma[0], luma[-1])
         )
-        return change * (WORST_WIPE_MISFIT - _x_misfit(from_first, from_last, change))
+        return change * (WORST_WIPE_MISFIT - x_misfit(from_first, from_last, change))
 
     return _best_intervals(measures, settings, strength)
-
-
-def wipe_misfits(measures: Measures, pre: Frames, post: Frames) -> Values:
-    """How far the motion-compensated errors against the first and last frames are from a perfect X."""
-    inner = (pre[:, None] + QUARTERS * (post - pre)[:, None]).astype(np.intp).ravel()
-    from_first, from_last = (
-        compensated_error(measures, end.repeat(len(QUARTERS)), inner).reshape(-1, len(QUARTERS))
-        for end in (pre, post)
-    )
-    rise, fall = compensated_error(measures, pre, post), compensated_error(measures, post, pre)
-    misfits = _x_misfit(from_first / (rise[:, None] + 1), from_last / (fall[:, None] + 1), np.ones(len(pre)))
-    # Drifting pictures make an X too, but the blocks of one end are then found in the other.
-    return misfits + 1 / (np.minimum(rise, fall) + 1)
-
-
-def _x_misfit(from_first: Values, from_last: Values, change: Values) -> Values:
-    scale = change[:, None] + 1e-3
-    squares = (from_first / scale - QUARTERS) ** 2 + (from_last / scale - QUARTERS[::-1]) ** 2
-    return np.sqrt(squares.mean(axis=1) / 2)
 
 
 def _best_intervals(

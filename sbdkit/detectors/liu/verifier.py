@@ -13,7 +13,7 @@ from sbdkit.core.files import atomic_file
 from sbdkit.core.transitions import Kind
 from sbdkit.detectors.liu.evidence import Values
 
-VERIFIED_KINDS = (Kind.SHARP, Kind.FADE, Kind.DISSOLVE)
+KINDS = (Kind.SHARP, Kind.FADE, Kind.DISSOLVE, Kind.WIPE)
 
 
 class Verifier(NamedTuple):
@@ -42,9 +42,6 @@ def write_verifiers(path: Path, verifiers: Mapping[Kind, Verifier]) -> None:
 def read_verifiers(path: Path) -> dict[Kind, Verifier]:
     try:
         arrays = load_file(path)
-        return {
-            kind: Verifier(*(arrays[f"{kind}.{name}"] for name in Verifier._fields))
-            for kind in VERIFIED_KINDS
-        }
+        return {kind: Verifier(*(arrays[f"{kind}.{name}"] for name in Verifier._fields)) for kind in KINDS}
     except (SafetensorError, KeyError) as error:
         raise InputError(path, "damaged, or not the weights of this model") from error
