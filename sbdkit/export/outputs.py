@@ -95,7 +95,8 @@ class Outputs:
                 raise UsageError(f"the {format.name} format cannot be printed{many}; name a file with -o")
 
     def _check(self, sources: Sources, inputs: set[Path]) -> None:
-        listing, taken = cache(numbered_files), set()
+        listing = cache(numbered_files)
+        taken: set[Path] = set()
         for output in self._files:
             if output.is_folder:
                 for video, source in sources.items():

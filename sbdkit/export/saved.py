@@ -80,13 +80,24 @@ def apply_run(
     """
     run = as_run(run, threshold)
     video = video_in_run(run, source)
-    empty = detect(source, _NoDetector(), **options)
+    empty = timed_only(source, **options)
     examined = empty.frame_range
     if options.get("end") is None:
         check_fit(run, video, len(empty.timeline))
-    inside = tuple(row for row in video.rows if row.pre_frame in examined and row.post_frame in examined)
+    # A gradual that runs over an edge of the range still counts, as far as it lies inside.
+    last = examined[-1]
+    inside = tuple(
+        row._replace(post_frame=min(row.post_frame, last))
+        for row in video.rows
+        if row.post_frame > examined.start and row.pre_frame < last
+    )
     candidates = _timed(run, replace(video, rows=inside), empty.timeline)
     return replace(empty, candidates=candidates, frame_scores=_NO_SCORES, **_identity(run))
+
+
+def timed_only(source: str | os.PathLike[str], **options: Any) -> Detection:
+    """A video's frames and times, with no transitions."""
+    return detect(source, _NoDetector(), **options)
 
 
 def video_in_run(run: Run, source: str | os.PathLike[str]) -> Video:

@@ -1,16 +1,19 @@
 """Clips without encoding again, which can begin only at keyframes."""
 
 from bisect import bisect_left
-from contextlib import suppress
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import ffmpeg
+import numpy as np
 
 from sbdkit.core.errors import InputError
 from sbdkit.core.shots import Shot
 from sbdkit.detection.result import Detection
 from sbdkit.export.clips.tool import run_ffmpeg
+from sbdkit.export.saved import timed_only
 from sbdkit.video.timeline import Timeline
 from sbdkit.video.track import Track
 
@@ -24,11 +27,28 @@ _SUFFIX_FOR = {
     ".h265": ".hevc",
 }
 
+_MOST_LEADING = 16
+_NEVER = 2**31 - 2  # the muxer insists on a place to cut, and this is the last that it takes
+
+
+class _Packet(NamedTuple):
+    stamp: int | None
+    is_key: bool
+    is_hidden: bool  # by an edit list
+
+    def is_shown_after(self, other: "_Packet") -> bool:
+        return (
+            self.stamp is not None
+            and other.stamp is not None
+            and other.stamp < self.stamp
+            and not other.is_hidden
+        )
+
 
 class _Keyframe(NamedTuple):
     frame: int
     packet: int  # its place in decoding order
-    frames_before: int  # that can be decoded without it; in an open GOP, the last few need it
+    leading: int  # frames just before it that need both it and the pictures before, in an open GOP
 
 
 class Copied(NamedTuple):
@@ -45,8 +65,8 @@ def copy_suffix(source: Path) -> str:
 
 def copy_clips(source: Path, detection: Detection, folder: Path) -> list[Copied]:
     """Each clip runs from a shot's first keyframe, so never from the shot before, to the next clip."""
-    timeline, shots = detection.timeline, detection.shots
-    keyframes = _keyframes(source, timeline)
+    shots = detection.shots
+    timeline, keyframes = _timeline_and_keyframes(source, detection)
     starts: dict[int, _Keyframe] = {}
     for index, shot in enumerate(shots):
         keyframe = _next_keyframe(keyframes, shot.first_frame)
@@ -65,7 +85,7 @@ def copy_clips(source: Path, detection: Detection, folder: Path) -> list[Copied]
     first_file = int(starts[indices[0]].packet > 0)
     for place, (index, keyframe) in enumerate(starts.items()):
         following = starts.get(indices[place + 1], closing)
-        stop = following.frames_before if following else len(timeline)
+        stop = following.frame - following.leading if following else len(timeline)
         frames = Shot(keyframe.frame, stop - 1, timeline.time(keyframe.frame), timeline.time(stop))
         copied.append(Copied(f"{first_file + place}{suffix}", frames, range(index, indices[place + 1])))
     return copied
@@ -76,24 +96,34 @@ def _next_keyframe(keyframes: list[_Keyframe], frame: int) -> _Keyframe | None:
     return keyframes[place] if place < len(keyframes) else None
 
 
-def _keyframes(source: Path, timeline: Timeline) -> list[_Keyframe]:
-    """Found without decoding: by counting packets or, if some gave no frame, by their timestamps."""
+def _timeline_and_keyframes(source: Path, detection: Detection) -> tuple[Timeline, list[_Keyframe]]:
+    """By counting packets, or by their timestamps if some may have given no frame."""
     with Track(source, threads=1) as track:
-        packets = [(packet.pts, packet.is_keyframe, packet.is_discard) for packet in track.packets()]
-    is_countable = sum(not is_hidden for _, _, is_hidden in packets) == len(timeline)
-    found, shown = [], 0
-    for position, (stamp, is_key, is_hidden) in enumerate(packets):
-        if is_key and not (is_hidden and shown):
-            leading = 0
-            with suppress(IndexError, TypeError):
-                while stamp - 1 / timeline.time_base < packets[position + leading + 1][0] < stamp:
-                    leading += 1
-            frame = shown + leading
-            if not is_countable and stamp is not None:
-                frame = timeline.frame_at(stamp * timeline.time_base - timeline.first_timestamp)
-            found.append(_Keyframe(frame, position, frame - leading))
-        shown += not is_hidden
-    return sorted(found)
+        packets = [_Packet(each.pts, each.is_keyframe, each.is_discard) for each in track.packets()]
+    keyframes, timeline = list(_counted_keyframes(packets)), detection.timeline
+    shown = sum(not packet.is_hidden for packet in packets)
+    if shown == len(timeline):
+        return timeline, keyframes
+    # The detection may have stopped early, and the last clip runs on to the next keyframe.
+    places = [0, *(keyframe.packet for keyframe in keyframes), len(packets)]
+    horizon = len(timeline) + 2 * max(later - place for place, later in pairwise(places))
+    timeline = timed_only(source, rate=detection.rate, end=f"{horizon}f").timeline
+    stamps = [stamp for keyframe in keyframes if (stamp := packets[keyframe.packet].stamp) is not None]
+    if len(stamps) == len(keyframes) and stamps == sorted(stamps):
+        ticks = np.array(stamps) - int(timeline.first_timestamp / timeline.time_base)
+        frames = np.searchsorted(timeline.ticks[:-1], ticks).tolist()
+        keyframes = [each._replace(frame=frame) for each, frame in zip(keyframes, frames, strict=True)]
+    return timeline, [keyframe for keyframe in keyframes if keyframe.frame < len(timeline)]
+
+
+def _counted_keyframes(packets: list[_Packet]) -> Iterator[_Keyframe]:
+    shown = 0
+    for place, packet in enumerate(packets):
+        if packet.is_key and not (packet.is_hidden and shown):
+            following = packets[place + 1 : place + 1 + _MOST_LEADING]
+            leading = len(list(takewhile(packet.is_shown_after, following)))
+            yield _Keyframe(shown + leading, place, leading)
+        shown += not packet.is_hidden
 
 
 def _cut(source: Path, stream_index: int | None, packets: list[int], suffix: str, folder: Path) -> None:
@@ -105,7 +135,7 @@ def _cut(source: Path, stream_index: int | None, packets: list[int], suffix: str
         codec="copy",
         copyinkf=None,
         format="segment",
-        segment_frames=",".join(map(str, packets or [2**31 - 1])),
+        segment_frames=",".join(map(str, packets or [_NEVER])),
         reset_timestamps=1,
         avoid_negative_ts="disabled",
     )

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import av
 from av import VideoFrame
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import UsageError
@@ -109,6 +110,8 @@ class _Clip:
         self._converter = _Converter(first, reader.orientation)
         self._container = stack.enter_context(av.open(f"file:{path}", "w"))
         options = {"crf": str(encoding.crf), "preset": encoding.preset}
+        if first.interlaced_frame and reader.orientation == Orientation() and first.height % 4 == 0:
+            options["flags"] = "+ildct"  # or players would no longer know to deinterlace it
         self._stream = self._container.add_stream("libx264", reader.rate, options=options)
         codec, model = self._stream.codec_context, self._converter(first)
         codec.width, codec.height, codec.pix_fmt = model.width, model.height, model.format.name
@@ -160,13 +163,13 @@ class _Converter:
             ("vflip", None, orientation.y_step < 0),
         ]
         self._turns = [(turn, setting) for turn, setting, is_needed in turns if is_needed]
-        self._reformatter = av.video.reformatter.VideoReformatter()
+        self._reformatter = VideoReformatter()
         self._graph: av.filter.Graph | None = None
 
     def __call__(self, frame: VideoFrame) -> VideoFrame:
         if frame.format.is_rgb or frame.format.has_palette or frame.colorspace == _RGB:
             frame = self._reformatter.reformat(
-                frame, *self._wanted, dst_colorspace="ITU601", dst_color_range="MPEG"
+                frame, *self._wanted, dst_colorspace=Colorspace.ITU601, dst_color_range=ColorRange.MPEG
             )
             frame.colorspace = _BT601
         elif (frame.width, frame.height, frame.format.name) != self._wanted:

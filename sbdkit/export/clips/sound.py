@@ -51,6 +51,7 @@ def decode_sound(
             for packet in container.demux(streams) if streams else ():
                 with suppress(av.FFmpegError):
                     for frame in packet.decode():
+                        assert isinstance(frame, AudioFrame)
                         tracks[packet.stream.index].add(frame)
                 if all(track.is_done for track in tracks.values()):
                     break
