@@ -26,7 +26,7 @@ def _mean_and_max(maps: Tensor) -> Tensor:
 
 
 class PatchStem(nn.Module):
-    """A 4×4 convolution of stride 4, as one matrix product over patches: no full-size map is ever transposed."""
+    """A 4×4 convolution of stride 4, as one matrix product over patches, which is far quicker."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -138,7 +138,7 @@ class Head(nn.Module):
             *((_distances(functional.normalize(part, dim=2)) + 1e-3).sqrt() for part in (content, layout)),
             (_distances(centred / (centred.norm(dim=2, keepdim=True) + 0.1)) + 1e-3).log(),
             levels.log(),
-            # 1 where a frame lies on the line between its neighbours, as in a dissolve; 0 for wipes and motion.
+            # 1 where a frame lies on the line between its neighbours, as in a dissolve; 0 in a wipe.
             (across - before - after) / (2 * (before * after).sqrt() + 1e-4),
             _changed_areas(thumbnails),
         ]

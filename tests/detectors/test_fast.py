@@ -1,0 +1,116 @@
+import shutil
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sbdkit
+from sbdkit.detectors.fast.decisions import find_candidates
+from sbdkit.detectors.fast.detector import SHIPPED_MODEL
+from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, OUTPUTS
+from sbdkit.detectors.fast.stored import torch_stages
+from tests.support.filmed import detections, joined, scan, shot
+
+
+@pytest.fixture(scope="module")
+def fast():
+    return sbdkit.load_detector("fast")
+
+
+@pytest.fixture(scope="module")
+def long_edit():
+    """Transitions lie across the seams of the blocks."""
+    parts = [("dissolve", 118, 138, 190), ("fade", 0, 24, 180), ("wipe", 4, 24, 230), ("sharp", 39, 40, 300)]
+    return np.concatenate([joined(*part, FRAME_SIZE) for part in parts])
+
+
+@pytest.mark.parametrize(
+    ("kind", "pre", "post", "slack"),
+    [("sharp", 49, 50, 0), ("dissolve", 40, 65, 3), ("fade", 35, 65, 3), ("wipe", 40, 60, 3)],
+)
+def test_each_kind_is_found_placed_and_named(fast, kind, pre, post, slack):
+    (found,) = detections(fast, joined(kind, pre, post, 120, FRAME_SIZE))
+    assert found.kind == kind
+    assert abs(found.pre_frame - pre) <= slack
+    assert abs(found.post_frame - post) <= slack
+
+
+def test_a_cut_to_black_a_hold_and_a_fade_in_are_one_fade(fast):
+    rise = np.clip((np.arange(70) - 8) / 15, 0, 1)[:, None, None, None]
+    pixels = np.concatenate([shot(0, 40, FRAME_SIZE), (shot(1, 70, FRAME_SIZE) * rise).astype(np.uint8)])
+    assert [(found.kind, found.pre_frame) for found in detections(fast, pixels)] == [("fade", 39)]
+
+
+@pytest.mark.parametrize("frames", [1, 2, 9, 200, 201])
+def test_every_frame_of_a_single_shot_gets_a_low_score(fast, frames):
+    _, scores = scan(fast, shot(0, frames, FRAME_SIZE))
+    assert len(scores) == frames
+    assert max(scores) < fast.threshold
+
+
+@pytest.mark.parametrize("rate", [50, 60, 120])
+@pytest.mark.parametrize("pre", [100, 101, 102, 198])
+def test_cuts_stay_on_the_exact_frame_at_high_rates(fast, rate, pre):
+    result = sbdkit.detect(joined("sharp", pre, pre + 1, 200, FRAME_SIZE), fast, rate=rate)
+    assert [found[:3] for found in result.transitions] == [("sharp", pre, pre + 1)]
+    assert len(result.frame_scores) == 200
+
+
+def test_streaming_in_blocks_gives_the_result_of_one_pass(fast, long_edit):
+    one_pass = fast.head(fast.encoder(long_edit))
+    streamed = np.concatenate(list(fast.logits(np.array_split(long_edit, 37))))
+    np.testing.assert_allclose(streamed, one_pass, atol=0.01)
+    assert [row[:3] for row in scan(fast, long_edit, 31)[0]] == [row[:3] for row in find_candidates(one_pass)]
+
+
+def test_the_torch_and_onnx_forms_agree(fast, long_edit):
+    encoder, head = torch_stages(SHIPPED_MODEL, "cpu")
+    by_torch = replace(fast, encoder=encoder, head=head)
+    np.testing.assert_allclose(scan(by_torch, long_edit)[1], scan(fast, long_edit)[1], atol=0.005)
+    assert [row[:3] for row in detections(by_torch, long_edit)] == [
+        row[:3] for row in detections(fast, long_edit)
+    ]
+
+
+@given(st.integers(0, 2**32), st.integers(1, 120))
+def test_candidates_are_in_order_apart_and_inside_the_video(seed, frames):
+    logits = np.cumsum(np.random.default_rng(seed).normal(0, 1.5, (frames, OUTPUTS)), 0).round() - 2
+    candidates = find_candidates(logits)
+    assert all(0 <= row.pre_frame < row.post_frame < frames and 0 <= row.score <= 1 for row in candidates)
+    assert all((row.kind == "sharp") == (row.length == 0) for row in candidates)
+    assert all(one.post_frame <= later.pre_frame for one, later in pairwise(candidates))
+
+
+@pytest.mark.parametrize(("gaps", "expected"), [(slice(10, 20), [("fade", 10, 20)]), (slice(0, 20), [])])
+def test_a_gradual_counts_only_between_two_shots(gaps, expected):
+    logits = np.full((40, OUTPUTS), -9.0)
+    logits[gaps, [GRADUAL, CENTRE, KIND_OUTPUTS.start + 1]] = 4
+    logits[30, CUT] = 3
+    assert [row[:3] for row in find_candidates(logits)] == [*expected, ("sharp", 30, 31)]
+
+
+def test_the_shipped_model_is_small():
+    assert sum(file.stat().st_size for file in SHIPPED_MODEL.iterdir()) < 5_000_000
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("head.onnx", "junk", "not a usable ONNX model"),
+        ("model.json", "[]", "not a model written by sbdkit"),
+        ("model.json", '{"format_version": 2}', "needs a newer sbdkit"),
+    ],
+)
+def test_a_damaged_model_is_named(tmp_path, file, content, cause):
+    folder = shutil.copytree(SHIPPED_MODEL, tmp_path / "mine")
+    (folder / file).write_text(content)
+    with pytest.raises(sbdkit.InputError, match=f"{file}: .*{cause}"):
+        sbdkit.load_detector(folder)
+
+
+def test_an_absent_device_is_a_wrong_call():
+    with pytest.raises(sbdkit.UsageError, match="no device 'cuda:99'"):
+        sbdkit.load_detector("fast", device="cuda:99")

@@ -1,0 +1,126 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import sbdkit
+from sbdkit import Kind, Transition
+from sbdkit.core.workspace import Workspace, bundled
+from sbdkit.detectors.fast.detector import SHIPPED_MODEL
+from sbdkit.detectors.fast.layout import CUT, GRADUAL
+from sbdkit.training import load_recipe, train
+from sbdkit.training.fast_task import make_targets
+from sbdkit.training.sources import training_videos
+from tests.support.edited import write_edited_dataset
+
+RECIPE = """
+network = "fast"
+
+[schedule]
+steps = 12
+batch = 2
+optimiser = "muon"
+learning_rate = 0.01
+checkpoint_steps = 4
+
+[settings]
+sequence_frames = 32
+validation_sequences = 2
+
+[[data]]
+name = "S"
+kind = "synthetic"
+dataset = "labelled"
+
+[[data]]
+name = "r"
+kind = "real"
+dataset = "labelled"
+"""
+
+
+@pytest.fixture
+def recipe():
+    write_edited_dataset(Path("labelled"), one=[(29, 30), (50, 60)], two=[(44, 45)])
+    Path("tiny.toml").write_text(RECIPE)
+    return Path("tiny.toml")
+
+
+def test_training_learns_and_resumes_exactly_after_a_kill(recipe):
+    def die_at_step_six(name, done, total):
+        if done == 6:
+            raise KeyboardInterrupt
+
+    before = torch.get_rng_state()
+    whole = train(recipe, "whole")
+    assert torch.equal(torch.get_rng_state(), before)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, "resumed", progress=die_at_step_six)
+    assert not Path("resumed/model.json").exists()
+
+    recipe.write_text(RECIPE.replace("0.01", "0.02"))
+    with pytest.raises(sbdkit.InputError, match="belongs to another recipe"):
+        train(recipe, "resumed")
+    recipe.write_text(RECIPE)
+    steps = []
+    resumed = train(recipe, "resumed", progress=lambda name, done, total: steps.append(done))
+
+    assert steps[0] == 4
+    assert (resumed / "weights.safetensors").read_bytes() == (whole / "weights.safetensors").read_bytes()
+    log = np.genfromtxt(resumed / "training.csv", delimiter=",", names=True)
+    assert log["step"].tolist() == [4, 8, 12]
+    assert log["loss"][-1] < log["loss"][0]
+    assert (resumed / "training.png").stat().st_size > 0
+
+
+def test_fine_tuning_gives_a_detector_and_never_replaces_one(recipe, cli):
+    folder = cli("train", "fast-finetune", "--data", "labelled", "--steps", "1").stdout.strip()
+    tuned, shipped = (load_file(Path(model) / "weights.safetensors") for model in (folder, SHIPPED_MODEL))
+    assert 0 < (tuned["head.logits.weight"] - shipped["head.logits.weight"]).abs().max() < 0.01
+    found = sbdkit.detect("labelled/two.mp4", "fast-finetune-trained").transitions
+    assert [row[:3] for row in found] == [("sharp", 44, 45)]
+    again = cli("train", "fast-finetune", "--data", "labelled", status=1)
+    assert "already holds a trained model" in again.stderr
+
+
+def test_videos_of_a_test_split_are_never_trained_on(recipe):
+    Path("labelled/videos.csv").write_text("video,file,split\none,one.mp4,test\ntwo,two.mp4,train\n")
+    loaded = load_recipe(recipe)
+    videos = training_videos(loaded, loaded.data[0], Workspace.find())
+    assert [(video.id, video.frames) for video in videos] == [("two", 90)]
+
+
+def test_ignore_ranges_teach_nothing():
+    rows = [Transition(Kind.SHARP, 3, 4), Transition(Kind.IGNORE, 8, 9), Transition(Kind.FADE, 12, 16)]
+    targets, weights = make_targets(rows, 20)
+    assert np.flatnonzero(targets[:, CUT]).tolist() == [3]
+    assert np.flatnonzero(targets[:, GRADUAL]).tolist() == [12, 13, 14, 15]
+    assert np.flatnonzero(~weights.any(1)).tolist() == [7, 8, 9, 19]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("steps = 12", "steps = 0", "tiny.toml: schedule.steps"),
+        ("batch =", "bach = 1\nbatch =", "schedule.bach: no such key"),
+        ("sequence_frames = 32", 'held_out_effects = ["sparkle"]', "no effect or matte family 'sparkle'"),
+        ("[settings]", "[settings", "tiny.toml: not TOML"),
+        ('"labelled"', '"absent"', "sbdkit ingest absent"),
+    ],
+)
+def test_a_wrong_recipe_gets_one_line_and_leaves_nothing(recipe, cli, old, new, message):
+    recipe.write_text(RECIPE.replace(old, new))
+    assert message in cli("train", recipe, "-o", "model", status=1).stderr
+    assert not Path("model").exists()
+
+
+def test_unlabelled_videos_are_refused(recipe, cli):
+    Path("labelled/transitions.csv").unlink()
+    assert "has no labels" in cli("train", recipe, status=1).stderr
+
+
+@pytest.mark.parametrize("path", sorted(bundled("baselines").glob("*/*.toml")), ids=lambda path: path.stem)
+def test_every_shipped_recipe_loads_by_its_name(path):
+    assert load_recipe(load_recipe(path).name).path == path
