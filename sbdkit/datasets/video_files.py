@@ -21,8 +21,7 @@ def files_by_id(folder: Path) -> dict[str, Path]:
 def unlabelled(folder: Path) -> tuple[Video, ...]:
     """Every video in the tree. UCF101 clips get their class, group and split."""
     videos = [Video(name, path=path, labelled=False) for name, path in files_by_id(folder).items()]
-    clips = [clip for clip in map(ucf101.described, videos) if clip]
-    return tuple(clips if len(clips) == len(videos) else videos)
+    return tuple(ucf101.described(video) or video for video in videos)
 
 
 def attached(
