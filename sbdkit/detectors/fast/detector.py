@@ -66,6 +66,7 @@ class _OnnxStage:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the other cores are decoding
+        options.enable_mem_pattern = False  # it holds 25 MB more and gains no time
         options.log_severity_level = 4
         self._path = path.absolute()
         model = path.read_bytes()
