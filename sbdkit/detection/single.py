@@ -137,7 +137,9 @@ class _Scan:
         size = self._detector.frame_size
         batches = self._reader.batches(size, start=start, end=end, crop=crop, quick=not exact)
         for found in self._detector.scan(self._from_zero(batches)):
-            yield Findings([self._placed(candidate) for candidate in found.candidates], found.frame_scores)
+            placed = map(self._placed, found.candidates)
+            kept = [each for each in placed if each.is_gradual or each.post_frame not in self._reader.repairs]
+            yield Findings(kept, found.frame_scores)
         self.warnings = tuple(self._reader.warnings())
         for message in self.warnings:
             warn(message)

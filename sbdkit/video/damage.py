@@ -1,10 +1,13 @@
 """What was wrong with a file that could still be read."""
 
+from collections import deque
 from fractions import Fraction
 
 import numpy as np
+from av import VideoFrame
 from av.container import InputContainer
 from av.video.stream import VideoStream
+from numpy.typing import NDArray
 
 from sbdkit.video.container import Packet
 from sbdkit.video.timeline import Timeline
@@ -13,6 +16,12 @@ from sbdkit.video.timeline import Timeline
 _STATES_ITS_LENGTH = {"matroska,webm", "flv", "asf", "mxf", "rm"}
 _LENGTH_TOLERANCE = Fraction(1, 2)
 _LARGEST_MATROSKA_OVERHEAD = 1024
+
+
+def is_same_view(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
+    """Whether two pictures are more alike than the two sides of 19 cuts in 20."""
+    first, second = (grey - grey.mean() for grey in (one.mean(axis=2), other.mean(axis=2)))
+    return bool((first * second).sum() > 0.75 * np.sqrt((first**2).sum() * (second**2).sum()))
 
 
 class DamageLog:
@@ -31,6 +40,8 @@ class DamageLog:
         self._data_was_skipped = False
         self._next_position: int | None = None
         self._ends: dict[int, int] = {}
+        self._recent_errors = deque([0], maxlen=4)
+        self._errors_repaired = 0
 
     def see(self, packet: Packet) -> None:
         index = packet.stream_index
@@ -46,6 +57,16 @@ class DamageLog:
             expected = self._next_position or packet.pos
             self._data_was_skipped |= packet.pos - expected > _LARGEST_MATROSKA_OVERHEAD
             self._next_position = max(expected, packet.pos) + packet.size
+
+    def ends_damage(self, frame: VideoFrame) -> bool:
+        """Whether this is the first keyframe after an error. Ask about every frame in turn."""
+        errors = self.bad_packets + self.patched_frames
+        self._recent_errors.append(errors)
+        if not frame.key_frame or self._errors_repaired == errors:
+            return False
+        # Errors come in decoding order, so the latest may belong to frames after this one.
+        self._errors_repaired = self._recent_errors[0]
+        return True
 
     def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
         found = []

@@ -20,6 +20,7 @@ from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
+from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Size
 from sbdkit.video.paths import is_url
 from sbdkit.video.quick import quick_pictures
@@ -70,6 +71,8 @@ class VideoReader:
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
         self._clock = self._new_clock()
+        self.repairs: set[int] = set()  # frames that look like a cut only because damage ends there
+        self._last_pixels: NDArray[np.uint8] | None = None
         self._read_to_end = False
 
     def _open(self, source: Source, rate: Fraction | None) -> FrameSource:
@@ -193,6 +196,7 @@ class VideoReader:
                 break
             if index >= first_index and tick >= first_tick:
                 pending.append(picture.pixels)
+                self._note_repair(index, picture)
             if len(pending) == batch_frames:
                 yield self._batch(pending)
                 pending = []
@@ -202,6 +206,13 @@ class VideoReader:
             self.rate = self.timeline().usual_rate
         if pending:
             yield self._batch(pending)
+
+    def _note_repair(self, index: int, picture: Picture) -> None:
+        before, self._last_pixels = self._last_pixels, picture.pixels
+        if not picture.ends_damage or before is None or picture.pixels is None:
+            return
+        if is_same_view(before, picture.pixels):
+            self.repairs.add(index)
 
     def _batch(self, latest: list[Any]) -> FrameBatch:
         ticks = self._clock.ticks

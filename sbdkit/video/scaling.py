@@ -11,6 +11,7 @@ from sbdkit.video.frames import Crop, Size
 
 # A quick scaler averages at least this many rows, taken whole, into each row of its output.
 ROWS_AVERAGED = 3
+_LEAST_ROW_STEP = 4  # below it, slicing costs about what it saves
 
 _PLANAR = {
     name: (np.uint16 if depth else np.uint8, shifts)
@@ -86,7 +87,9 @@ class Scaler:
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
         rows = frame.height * (self._region.bottom - self._region.top)
-        row_step = max(1, int(rows / (ROWS_AVERAGED * self.size.height))) if self._quick else 1
+        row_step = int(rows / (ROWS_AVERAGED * self.size.height))
+        if not self._quick or row_step < _LEAST_ROW_STEP:
+            row_step = 1
         if self._is_cropping and frame.format.name not in _SLICEABLE:
             frame = self._unpacker.reformat(frame, format="rgb24", threads=1)
         if self._is_cropping or (row_step > 1 and frame.format.name in _SLICEABLE):

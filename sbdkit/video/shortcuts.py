@@ -19,12 +19,11 @@ _HAS_LOW_RESOLUTION = {"mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
 CAN_SKIP_FRAMES = {"h264", "hevc", "mpeg1video", "mpeg2video"}
 
 # As shares of the last keyframe's packet
-_SMALL_PACKET = 0.08
-_SMALL_ANCHOR = 0.45
+_SMALL_PACKET = 0.06
+_SMALL_ANCHOR = 0.3
 # As mean absolute differences, in levels of 255
-_FAINT_CHANGE = 3.0
-_STRONG_CHANGE = 24.0
-_SUDDEN = 2.5
+_STRONG_CHANGE = 16
+_SUDDEN_CHANGE = 3  # beyond what the motion on either side explains
 
 
 class Shortcuts(NamedTuple):
@@ -73,13 +72,11 @@ def doubtful_gaps(frames: Sequence[NDArray[np.uint8] | None]) -> list[int]:
     present = [position for position, pixels in enumerate(frames) if pixels is not None]
     if len(present) < 2:
         return [position for position in range(len(frames)) if position not in present]
-    pixels = np.array([frames[position] for position in present]).reshape(len(present), -1)
-    changes = (np.maximum(pixels[1:], pixels[:-1]) - np.minimum(pixels[1:], pixels[:-1])).mean(
-        axis=1, dtype=np.float32
-    )
-    speeds = np.pad(changes / np.diff(present), 1)
-    is_sudden = speeds[1:-1] > _SUDDEN * np.maximum(speeds[:-2], speeds[2:])
-    is_doubtful = (changes > _STRONG_CHANGE) | ((changes > _FAINT_CHANGE) & is_sudden)
+    pixels = np.array([frames[position] for position in present], np.int16).reshape(len(present), -1)
+    changes, spans = np.abs(np.diff(pixels, axis=0)).mean(axis=1, dtype=np.float32), np.diff(present)
+    speeds = np.pad(changes / spans, 1)
+    explained = spans * np.maximum(speeds[:-2], speeds[2:])
+    is_doubtful = (changes > _STRONG_CHANGE) | (changes > explained + _SUDDEN_CHANGE)
     inner = (range(present[gap] + 1, present[gap + 1]) for gap in np.flatnonzero(is_doubtful))
     return [
         *range(present[0]),

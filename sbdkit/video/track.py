@@ -159,13 +159,13 @@ class Track(FrameSource):
         AVI files, and raw streams copied into a container, stamp packets in decoding order. B-frames
         then come out with those stamps shuffled, and sorting puts them right.
         """
+        pictures = (Picture(f.pts, f.duration, convert(f), self.damage.ends_damage(f)) for f in frames)
         if self._is_retimed:
-            yield from (Picture(None, 1, convert(frame)) for frame in frames)
+            yield from (picture._replace(timestamp=None, duration=1) for picture in pictures)
             return
         held: deque[Picture] = deque()
         stamps: list[int] = []
-        for frame in chain(frames, [None]):
-            picture = frame and Picture(frame.pts, frame.duration, convert(frame))
+        for picture in chain(pictures, [None]):
             may_be_shuffled = self._packets_rise and self.codec.has_b_frames
             if picture and picture.timestamp is not None and may_be_shuffled:
                 held.append(picture)

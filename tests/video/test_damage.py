@@ -5,9 +5,10 @@ import av
 import numpy as np
 import pytest
 
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, SbdkitWarning
+from sbdkit.detection import detect
 from sbdkit.video import VideoReader, write_video
-from tests.support.decoding import decode
+from tests.support.decoding import TINY, decode
 
 
 def overwrite(path, start, stop):
@@ -62,6 +63,18 @@ def test_lost_frames_do_not_shift_later_times(ffmpeg, broken):
     assert len(timeline) == 150 - len(broken)
     assert {2, 4} <= {timeline.time(index) for index in range(len(timeline))}
     assert f"{len(broken)} of its packets could not be decoded" in warnings[0]
+
+
+@pytest.mark.parametrize(("keyframes", "repairs"), [("0,2,3.6,4", {87}), ("0,2,4", set())])
+def test_keyframe_that_repairs_the_picture_is_no_cut(ffmpeg, keyframes, repairs):
+    path = ffmpeg(f"-i BASE -force_key_frames {keyframes} a.mp4")
+    for position, size in packet_places(path)[60:63]:
+        overwrite(path, position, position + size)
+    with VideoReader(path) as reader:
+        list(reader.batches(TINY, quick=True))
+    assert reader.repairs == repairs
+    with pytest.warns(SbdkitWarning):
+        assert [row.post_time for row in detect(path).transitions] == [2, 4]
 
 
 def test_concealed_errors_are_reported(ffmpeg):
