@@ -22,7 +22,7 @@ def run_demo(
     detectors: Sequence[str] = ("fast", "histogram"),
     *,
     videos: int = 4,
-    frames: int = 750,
+    frames: int = 600,
     progress: Progress = no_progress,
 ) -> Report:
     """Write `synthetic/` (videos and labels), `workspace/` (runs) and `report/` into `folder`."""

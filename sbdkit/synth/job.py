@@ -57,6 +57,11 @@ def fingerprint(settings: Iterable[object], videos: Sequence[Video], mattes: Seq
     return digest.hexdigest()
 
 
+def is_output(path: Path) -> bool:
+    """Whether a video lies where a job puts its own."""
+    return any((folder / _MARKER).exists() for folder in path.parents[:3])
+
+
 def is_resumed(folder: Path, job: str, overwrite: bool) -> bool:
     """Whether the folder holds this job's earlier work. One that holds anything else is refused."""
     marker = folder / _MARKER

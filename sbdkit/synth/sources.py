@@ -9,6 +9,7 @@ from sbdkit.core.errors import InputError, SbdkitError, warn
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import WorkspaceLike, cache_folder
 from sbdkit.datasets import load_dataset
+from sbdkit.synth.job import is_output
 from sbdkit.video import VideoReader
 
 SourceLike = Dataset | str | os.PathLike[str] | None
@@ -41,6 +42,8 @@ def load_source(
         raise SbdkitError(f"{dataset.name} has no video files; add them with `sbdkit ingest --videos DIR`")
     if absent := len(dataset.videos) - len(filmed):
         warn(f"{dataset.name}: left out {absent} of its videos, for which it has no file")
+    # With the output inside the source folder, a second run would otherwise take it for footage.
+    filmed = [video for video in filmed if video.labelled or not (video.path and is_output(video.path))]
     opens = len(filmed) <= _MOST_OPENED_AHEAD
     videos = [video for video in filmed if is_readable(video, opens=opens)]
     if unknown := [video for video in videos if not _is_known(video)]:

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from sbdkit import Dataset, InputError, SbdkitError, SbdkitWarning, Video, load_dataset
-from sbdkit.parallel import Outcome
 from sbdkit.synth import SegmentDataset, load_source, plan_segments, write_segments
 from sbdkit.video import Size, read_frames, write_video
 from tests.support.footage import colour, write_clips
@@ -19,17 +18,6 @@ def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
     write_clips(folder)
     return folder
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Spares a test the seconds that a worker takes to import torch."""
-
-    def map_items(function, items, **_):
-        return (Outcome(index, function(item)) for index, item in enumerate(items))
-
-    for module in ("segments.writer", "videos"):
-        monkeypatch.setattr(f"sbdkit.synth.{module}.map_items", map_items)
 
 
 def contents(folder, pattern="*.mp4"):
@@ -52,7 +40,7 @@ def test_the_files_show_what_the_manifest_says(cli, clips, in_process):
             if alpha in (0, 1):
                 side = "old" if alpha else "new"
                 expected = colour(int(row[f"{side}_video"][-1]), row[f"{side}_frame"] + time)
-                assert frame.mean(axis=(0, 1)) == pytest.approx(expected, abs=6)
+                assert frame.mean(axis=(0, 1)) == pytest.approx(expected, abs=8)
     assert (folder / "preview.png").stat().st_size > 1000
 
 

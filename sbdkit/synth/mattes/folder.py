@@ -61,9 +61,9 @@ def _read_grey(path: Path) -> NDArray[np.generic]:
     return image
 
 
-def write_mattes(folder: Path, mattes: Sequence[Matte] = MATTES, size: Size = _FILE_SIZE) -> None:
+def write_mattes(folder: Path, mattes: Sequence[Matte] = MATTES, size: tuple[int, int] = _FILE_SIZE) -> None:
     """Write a PNG file for each matte, `catalogue.csv` and the contact sheet `sheet.png`."""
-    images = [np.rint(255 * matte.draw(size)).astype(np.uint8) for matte in mattes]
+    images = [np.rint(255 * matte.draw(Size(*size))).astype(np.uint8) for matte in mattes]
     for matte, image in zip(mattes, images, strict=True):
         write_image(folder / f"{matte.name}.png", image)
     with atomic_file(folder / "catalogue.csv") as path, path.open("w", encoding="utf-8", newline="") as file:

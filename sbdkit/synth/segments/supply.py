@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from sbdkit.core.errors import SbdkitError
+from sbdkit.core.errors import InputError, SbdkitError
 from sbdkit.core.progress import Progress
 from sbdkit.parallel import WorkerError, map_items
 from sbdkit.synth.footage import FootageCache
@@ -56,13 +56,12 @@ class Supply:
             needs = list(_frames_shown(self._segments.rows, numbers))
             outcomes = map_items(lambda need: cache.prefetch(*need), needs, workers=self._workers)
             for done, outcome in enumerate(outcomes, 1):
-                if isinstance(
-                    outcome.error, WorkerError
-                ):  # such as a full disk, which is no fault of the video
-                    raise outcome.error
+                clip, _ = needs[outcome.index]
+                if isinstance(outcome.error, WorkerError):  # a full disk is no reason to drop a video
+                    raise InputError(cache.paths[clip], f"could not be cached: {outcome.error}")
                 if outcome.error:
                     warn_unreadable(outcome.error)
-                    self._unreadable.add(needs[outcome.index][0])
+                    self._unreadable.add(clip)
                 self._progress("Decoding footage", done, len(needs))
             numbers = self._replace_unreadable(numbers)
             changed |= len(numbers) > 0
