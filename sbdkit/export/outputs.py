@@ -12,7 +12,14 @@ from sbdkit.core.errors import UsageError
 from sbdkit.core.files import scratch_file
 from sbdkit.detection.result import Detection
 from sbdkit.export.formats import FORMATS, Format, format_named, format_of
-from sbdkit.export.safety import Series, Written, check_writable, numbered_files, relative_path
+from sbdkit.export.safety import (
+    Series,
+    Written,
+    check_rereadable,
+    check_writable,
+    numbered_files,
+    relative_path,
+)
 from sbdkit.export.writers.thumbnails import DEFAULT_SIDE, SUFFIX, shot_thumbnails
 from sbdkit.video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
@@ -97,6 +104,9 @@ class Outputs:
     def _check(self, sources: Sources, inputs: set[Path]) -> None:
         listing = cache(numbered_files)
         taken: set[Path] = set()
+        if any(output.format.name in ("html", "thumbnails") for output in self._files):
+            for source in sources.values():
+                check_rereadable(source, "pictures")
         for output in self._files:
             if output.is_folder:
                 for video, source in sources.items():

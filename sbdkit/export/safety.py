@@ -99,6 +99,11 @@ def relative_path(video_id: str) -> str:
     return "/".join("__" if part == ".." else part for part in parts) or "video"
 
 
+def check_rereadable(source: Path | str | None, purpose: str) -> None:
+    if isinstance(source, Path) and source.is_fifo():
+        raise UsageError(f"{source}: a pipe can be read only once, which is not enough for {purpose}")
+
+
 def check_writable(path: Path) -> None:
     """Leaves nothing behind: missing folders are made only when there is something to write."""
     try:

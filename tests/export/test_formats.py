@@ -156,6 +156,11 @@ def test_timelines_do_not_drift_over_two_hours(name):
     assert track.duration().value == 172628
 
 
+def test_edl_events_are_numbered_throughout():
+    lines = written("a.edl", detection_of([(frame, frame + 1) for frame in range(149)])).splitlines()
+    assert [line[:3] for line in lines if line[:1].isdigit()] == [f"{n:03d}" for n in range(1, 151)]
+
+
 def test_timeline_of_a_variable_rate_video_follows_time():
     write_outputs(detection_of([(9, 10)], ticks=[*range(0, 50, 5), *range(50, 101)]), "a.otio")
     assert source_frames(read_timeline("a.otio", 25).tracks[0]) == [(0, 50), (50, 100)]

@@ -61,6 +61,17 @@ def test_player_follows_cards_timeline_and_keys(tab, video, ffmpeg):
     assert [x * 0.6 for x, y in points if y < 50] == pytest.approx([19.5, 39.5], abs=0.6)
 
 
+def test_player_reaches_a_shot_that_the_browser_cannot_seek_to(tab, shared):
+    path = shared / "originals/h264_360p.mp4"  # its keyframe at 7.33 s opens a GOP that Chromium fails on
+    write_outputs(detection_of([(190, 191)], 200, 24, path=path), "a.html")
+    tab.goto(Path("a.html").resolve().as_uri())
+    tab.wait_for_function("document.querySelector('video').readyState >= 2")
+    tab.locator(".shot").nth(1).click()
+    tab.wait_for_function("!detour && !video.error && !video.seeking && video.readyState >= 2")
+    assert tab.locator("video").is_visible()
+    assert current_shot(tab) == "2"
+
+
 def test_page_works_without_a_playable_video(tab, video):
     write_outputs(detection_of([(19, 20)], 60, warnings=("a.mp4: <b>damaged</b>",)), "a.html")
     Path(video).unlink()

@@ -1,4 +1,5 @@
 import json
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -175,6 +176,20 @@ def test_no_clip_is_left_when_the_shots_do_not_fit(video, ffmpeg):
     with pytest.raises(InputError, match="fewer frames"):
         split(detection)
     assert not list(Path("clips").iterdir())
+
+
+def test_sources_that_cannot_be_split_are_refused(cli, video, ffmpeg):
+    os.mkfifo("pipe.ts")
+    assert "read only once" in cli("split", "pipe.ts", status=2).stderr
+    assert "read only once" in cli("detect", "pipe.ts", "-o", "a.html", status=2).stderr
+    assert "one video at a time" in cli("split", ".", status=2).stderr
+
+
+def test_folder_of_images_is_split(base, ffmpeg):
+    Path("frames").mkdir()
+    ffmpeg(f"-i {base[0]} -frames:v 6 frames/%d.png")
+    clips = split("frames", run=run_of(frames=[(2, 3)]), rate=10)
+    assert pictures(clips[1].path) == ([3, 4, 5], pytest.approx([0, 0.1, 0.2]))
 
 
 def test_missing_ffmpeg_is_explained(cli, video, monkeypatch):

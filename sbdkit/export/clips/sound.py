@@ -16,8 +16,8 @@ from sbdkit.export.clips.pictures import SMALLEST_RESTART, Stretch
 from sbdkit.video.container import open_container
 
 _SAMPLE_BYTES = 2
-# Timestamps are often rounded, so within this many seconds sound simply follows on.
-_SLACK = Fraction(1, 200)
+# Timestamps jitter, and obeying each would click. This is just less than one lost packet, in seconds.
+_SLACK = Fraction(1, 50)
 
 
 class Sound(NamedTuple):

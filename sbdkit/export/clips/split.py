@@ -20,10 +20,10 @@ from sbdkit.export.clips.copying import copy_clips, copy_suffix
 from sbdkit.export.clips.encoding import encode_clips
 from sbdkit.export.clips.pictures import Encoding
 from sbdkit.export.clips.tool import find_ffmpeg
-from sbdkit.export.safety import Series, numbered_files
+from sbdkit.export.safety import Series, check_rereadable, numbered_files
 from sbdkit.export.saved import RunLike, apply_run, as_run, check_fit, video_in_run
 from sbdkit.video.decoder import RateLike, VideoReader
-from sbdkit.video.paths import is_url
+from sbdkit.video.paths import is_image_folder, is_url
 
 _NEED_TIMES = ("start", "end", "min_length", "max_length")
 
@@ -63,8 +63,7 @@ def split(
     if isinstance(source, Detection) and (options or run is not None or threshold is not None):
         raise UsageError("a Detection has its shots already; give their settings to `detect`")
     video_id, location = _identify(source)
-    if copy and (isinstance(location, str) or location.is_dir()):
-        raise UsageError(f"{location}: --copy needs a video file")
+    _check_source(location, copy)
     series = Series(Path(folder), video_id, location, copy_suffix(Path(location)) if copy else ".mp4")
     series.check(numbered_files(series.folder), overwrite)
     splitter = _Splitter(location, series, Encoding(crf, preset), parse_length(skip_shorter or 0), progress)
@@ -87,6 +86,15 @@ def _identify(source: str | os.PathLike[str] | Detection) -> tuple[str, Path | s
     if source.path is None:
         raise InputError(source.video, "splitting needs the video's file, and this result names none")
     return source.video, source.path
+
+
+def _check_source(location: Path | str, copy: bool) -> None:
+    check_rereadable(location, "splitting")
+    is_folder = isinstance(location, Path) and location.is_dir()
+    if is_folder and not is_image_folder(location):
+        raise UsageError(f"{location}: a folder, but not of numbered images; split one video at a time")
+    if copy and (is_folder or is_url(location)):
+        raise UsageError(f"{location}: --copy needs a video file")
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +165,8 @@ class _Splitter:
         return (shot.frames if self.shortest.in_frames else shot.duration) >= self.shortest.amount
 
     def _publish(self, clips: list[Clip], files: Sequence[Path]) -> list[Clip]:
+        if not clips:
+            warn(f"{self.location}: no shot is long enough for a clip")
         self.series.written.replace_with(
             {clip.path.name: file for clip, file in zip(clips, files, strict=True)}
         )

@@ -1,7 +1,9 @@
 """Editing timelines, written by OpenTimelineIO and its adapters."""
 
+import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +14,7 @@ from sbdkit.detection.result import Detection
 from sbdkit.export.writers.common import file_name, one_line
 from sbdkit.video.container import open_container
 
+_EVENTS_AT_ONCE = 100  # the EDL adapter's time grows with the square of a track's length
 _NTSC = Fraction(1000, 1001)
 _TIMECODE_RATES = [
     *map(Fraction, (30, 25, 24, 60, 50, 48)),
@@ -80,16 +83,24 @@ def edl(detection: Detection) -> str:
     spans = _spans(detection, grid)
     # The adapter drops frames at every NTSC rate; the whole rate labels the same frames without drops.
     labels = grid if grid.drop_frame else replace(grid, rate=Fraction(round(grid.rate)))
-    track = schema.Track()
-    # It also ignores the timeline's start, but counts a gap.
-    track.append(schema.Gap(duration=labels.time(spans[0].start)))
-    for span in spans:
-        clip = schema.Clip(file_name(detection), _media(detection, labels, span), labels.span(span))
-        clip.metadata["cmx_3600"] = {"reel": "AX"}
-        track.append(clip)
-    events = adapters.write_to_string(schema.Timeline(tracks=[track]), "cmx_3600", rate=float(labels.rate))
+    events = "".join(
+        _edl_events(detection, labels, spans[first : first + _EVENTS_AT_ONCE])
+        for first in range(0, len(spans), _EVENTS_AT_ONCE)
+    )
+    numbers = count(1)
+    events = re.sub(r"(?m)^\d+", lambda _: f"{next(numbers):03d}", events)
     mode = "DROP FRAME" if grid.drop_frame else "NON-DROP FRAME"
     return f"TITLE: {one_line(detection.video)}\nFCM: {mode}\n\n{events}"
+
+
+def _edl_events(detection: Detection, grid: _Grid, spans: list[range]) -> str:
+    track = schema.Track()
+    track.append(schema.Gap(duration=grid.time(spans[0].start)))  # the adapter ignores a timeline's start
+    for span in spans:
+        clip = schema.Clip(file_name(detection), _media(detection, grid, span), grid.span(span))
+        clip.metadata["cmx_3600"] = {"reel": "AX"}
+        track.append(clip)
+    return adapters.write_to_string(schema.Timeline(tracks=[track]), "cmx_3600", rate=float(grid.rate))
 
 
 def _spans(detection: Detection, grid: _Grid) -> list[range]:
