@@ -70,12 +70,9 @@ class Encoder(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         sequences = int(frames.shape[0])
-        patches = (
-            frames.reshape(-1, 8, 4, 12, 4, 3)
-            .permute(0, 1, 3, 5, 2, 4)
-            .reshape(sequences, -1, 96, 48)
-            .float()
-        )
+        # Two moves of one axis each: onnxruntime has quick paths for those alone.
+        patches = frames.reshape(-1, 4, 12, 12).transpose(1, 2).reshape(-1, 16, 3).transpose(1, 2)
+        patches = patches.reshape(sequences, -1, 96, 48).float()
         thumbnails = (patches.reshape(-1, 16) @ patches.new_full((16, 1), 1 / (16 * 255))).reshape(
             -1, _THUMBNAIL
         )
@@ -130,7 +127,7 @@ class Head(nn.Module):
         motion, light, content, layout, thumbnails = codes.split(_CODE_PARTS, 2)
         thumbnails = thumbnails.detach()
         centred = thumbnails - thumbnails.mean(2, keepdim=True)
-        levels = _distances(centred * _THUMBNAIL**-0.5) + 1e-5
+        levels = _distances(centred) / _THUMBNAIL + 1e-5
         before, after, across = levels.chunk(3, 2)
         features = [
             motion,
