@@ -26,19 +26,23 @@ count_option = click.option("-n", "--count", default=53_324, type=click.IntRange
 
 def common_options(function: Callable[..., None]) -> Callable[..., None]:
     output_option = click.option(
-        "-o", "--output", type=FOLDER, help="[default: reports/deepsbd in the workspace]"
+        "-o", "--output", type=FOLDER, help="[default: a folder under the workspace's reports/]"
     )
     return output_option(device_option(workspace_option(function)))
 
 
 def run(
-    experiment: Callable[..., "Experiment"], output: Path | None, workspace: Workspace, **options: Any
+    experiment: Callable[..., "Experiment"],
+    output: Path | None,
+    workspace: Workspace,
+    subject: str = "deepsbd",
+    **options: Any,
 ) -> None:
     from sbdkit.reporting.table import plain_table
 
     with progress_bars() as progress:
         result = experiment(**options, workspace=workspace, progress=progress)
-    page = result.write(output or workspace.reports / "deepsbd")
+    page = result.write(output or workspace.reports / subject)
     if result.table:
         click.echo(plain_table(result.table))
     click.echo(f"Wrote {page}", err=True)
@@ -46,7 +50,7 @@ def run(
 
 @click.group("experiment")
 def command() -> None:
-    """Rerun the DeepSBD paper's experiments, and tune its baselines."""
+    """Rerun the paper's experiments, tune baselines, or test robustness."""
 
 
 @command.command()
@@ -119,6 +123,17 @@ def responses(**options: Any) -> None:
     from sbdkit.experiments import responses
 
     run(responses.responses, **options)
+
+
+@command.command()
+@reference_option
+@click.option("-d", "--detector", "model", default="fast", help="Any detector.")
+@common_options
+def robustness(**options: Any) -> None:
+    """Score again at 60 fps, with borders, darkened and at a low bit rate."""
+    from sbdkit.experiments import robustness
+
+    run(robustness.robustness, subject="fast", **options)
 
 
 @command.command()

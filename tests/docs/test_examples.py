@@ -9,7 +9,14 @@ from sbdkit.synth.scenes import PHOTOGRAPHS, film, photograph
 from sbdkit.video import Size, write_video
 from tests.support.doc_examples import run_examples
 
-PAGES = ["docs/detect.md", "docs/split.md", "docs/pyscenedetect.md", "docs/curating.md", "docs/python.md"]
+PAGES = [
+    "docs/architecture.md",
+    "docs/detect.md",
+    "docs/split.md",
+    "docs/pyscenedetect.md",
+    "docs/curating.md",
+    "docs/python.md",
+]
 
 
 @pytest.fixture(scope="module")
