@@ -151,7 +151,10 @@ def test_many_calls_leak_nothing():
     assert later_memory - memory < 50_000
 
 
-def test_detecting_loads_no_heavy_library(video):
+def test_detecting_loads_no_heavy_library_and_no_telemetry(video, tmp_path):
     heavy = "{'torch', 'pandas', 'matplotlib', 'pyarrow', 'cv2'}"
     code = f"import sbdkit, sys; sbdkit.detect('{video}'); print(sorted({heavy} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    home = {"HOME": str(tmp_path / "home")}
+    Path("home").mkdir()
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, env=home) == "[]\n"
+    assert not list(Path("home").iterdir())  # where onnxruntime would queue its reports

@@ -1,5 +1,6 @@
 """Streams frames through the network's two stages, in overlapping blocks that give the result of one pass."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,12 +63,16 @@ def _stream(stage: Stage, parts: Iterable[NDArray[Any]], frames: int, reach: int
 
 class _OnnxStage:
     def __init__(self, path: Path) -> None:
+        # Otherwise importing onnxruntime starts a thread that reports its use over the network.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the other cores are decoding
         options.enable_mem_pattern = False  # it holds 25 MB more and gains no time
         options.log_severity_level = 4
+        if path.name == HEAD_FILE:  # optimising it takes longer than it saves in minutes of video
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._path = path.absolute()
         model = path.read_bytes()
         try:
