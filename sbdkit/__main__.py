@@ -1,4 +1,18 @@
-from sbdkit.cli import main
+"""The process that runs the command line."""
+
+import atexit
+import gc
+
+
+def run() -> None:
+    # Imports make many objects and no garbage. Searching them, on the way and again at exit, would
+    # take a sixth of the time for a short clip.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    from sbdkit.cli import main
+
+    main(prog_name="sbdkit")
+
 
 if __name__ == "__main__":
-    main(prog_name="sbdkit")
+    run()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sbdkit.bench.timing import Command, Timing, time_commands
+from sbdkit.bench.timing import Command, CommandError, Timing, time_commands
 from sbdkit.core.progress import Progress
 
 
@@ -44,16 +44,27 @@ class Bench:
     progress: Progress
 
     def measure(self, title: str, method: str, cases: Sequence[Case]) -> Section:
-        """Time the cases, whose inputs must be ready."""
+        """Time the cases, whose inputs must be ready. A peer that fails is left out, with a note."""
         rows = []
         for done, case in enumerate([] if self.prepare_only else cases):
             self.progress(title, done, len(cases))
-            runs = min(case.repeats or self.repeats, self.repeats)
-            timings = time_commands(case.commands, runs)
-            speedups = [None, *(timing.seconds / timings[0].seconds for timing in timings[1:])]
-            rows += [
-                Row(case.label, command.label, timing, runs, case.frames, speedup)
-                for command, timing, speedup in zip(case.commands, timings, speedups, strict=True)
-            ]
+            timed = self._rows(case)
+            rows += timed
+            for label in sorted({each.label for each in case.commands} - {row.program for row in timed}):
+                method += f" {label} failed on {case.label}."
         self.progress(title, len(cases), len(cases))
         return Section(title, method, rows)
+
+    def _rows(self, case: Case) -> list[Row]:
+        runs = min(case.repeats or self.repeats, self.repeats)
+        try:
+            timings = time_commands(case.commands, runs)
+        except CommandError as error:
+            if error.command is case.commands[0]:
+                raise
+            return self._rows(case._replace(commands=[c for c in case.commands if c is not error.command]))
+        speedups = [None, *(timing.seconds / timings[0].seconds for timing in timings[1:])]
+        return [
+            Row(case.label, command.label, timing, runs, case.frames, speedup)
+            for command, timing, speedup in zip(case.commands, timings, speedups, strict=True)
+        ]

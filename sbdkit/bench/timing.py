@@ -33,6 +33,12 @@ class Command(NamedTuple):
     arguments: Sequence[str | os.PathLike[str]]
 
 
+class CommandError(SbdkitError):
+    def __init__(self, command: Command, message: str) -> None:
+        super().__init__(f"{command.label} failed while it was timed: {message}")
+        self.command = command
+
+
 class Timing(NamedTuple):
     seconds: float
     cpu_seconds: float
@@ -72,6 +78,6 @@ def _time_once(command: Command) -> Timing:
         )
     if done.returncode:
         last_line = (done.stderr.strip().splitlines() or ["no message"])[-1]
-        raise SbdkitError(f"{command.label} failed while it was timed: {last_line}")
+        raise CommandError(command, last_line)
     seconds, cpu_seconds, peak = json.loads(done.stdout)
     return Timing(seconds, cpu_seconds, peak * _MEMORY_UNIT / 1e6)

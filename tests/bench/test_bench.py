@@ -53,12 +53,13 @@ def test_inputs_are_made_once(video, tmp_path):
 
 
 def test_report(cli, video, ffmpeg_binary, monkeypatch):
-    monkeypatch.setattr(peers, "find_program", {"ffmpeg": ffmpeg_binary}.get)
-    result = cli("bench", video.name, "--quick", "--suite", "detect")
-    ours, theirs = json.loads(Path("reports/speed.json").read_text())["rows"]
+    monkeypatch.setattr(peers, "find_program", {"ffmpeg": ffmpeg_binary, "scenedetect": "false"}.get)
+    result = cli("bench", video.name, "--quick", "--suite", "detect", "--suite", "transnet")
+    ours, theirs, _ = json.loads(Path("reports/speed.json").read_text())["rows"]
     assert theirs["speedup"] == theirs["timing"]["seconds"] / ours["timing"]["seconds"]
     assert f"{theirs['speedup']:.2f}× as fast" in result.stdout
-    assert "PySceneDetect is not installed" in Path("reports/speed.md").read_text()
+    assert "PySceneDetect failed on H.264 36p, 1 s." in Path("reports/speed.md").read_text()
+    assert "TransNetV2 is not installed" in Path("reports/speed.md").read_text()
     assert Path("reports/speed.png").read_bytes().startswith(b"\x89PNG")
 
 
