@@ -47,10 +47,10 @@ def command(
     A PATH is a video, a folder of videos, a folder of numbered images or a URL. It may also be the JSON or
     Parquet of an earlier call, to try another threshold or format without decoding again.
     """
+    from sbdkit.core.wording import counted
     from sbdkit.export.job import detect_to_files
     from sbdkit.export.outputs import PRINTED, Output
     from sbdkit.export.remote import staged_outputs
-    from sbdkit.export.writers.common import counted
     from sbdkit.parallel import on_ray
 
     if format and len(targets) > 1:

@@ -43,9 +43,12 @@ def unpack_decoded(text: str) -> dict[str, Any]:
         packed = base64.b64decode(facts["durations"])
         durations = zlib.decompressobj().decompress(packed, MOST_FRAMES * _TICK.itemsize)
         ticks = np.append(0, np.frombuffer(durations, _TICK).cumsum())
+        timeline = Timeline(ticks, *(Fraction(facts[name]) for name in _FRACTIONS))
+        if facts["first_frame"] not in range(len(timeline)) or timeline.end <= 0:
+            raise ValueError("no frames")
         return {
-            "timeline": Timeline(ticks, *(Fraction(facts[name]) for name in _FRACTIONS)),
-            "frame_range": range(facts["first_frame"], len(ticks) - 1),
+            "timeline": timeline,
+            "frame_range": range(facts["first_frame"], len(timeline)),
             "display_size": Size(*facts["display_size"]),
             "timecode": facts["timecode"],
             "stream_index": facts["stream_index"],

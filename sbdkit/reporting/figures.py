@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from sbdkit.reporting.table import one_line
+from sbdkit.core.wording import one_line
 from sbdkit.scoring import Score
 from sbdkit.scoring.counts import ALL
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from sbdkit.core.wording import one_line
+
 Cell = str | int | float | None
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
@@ -64,11 +66,6 @@ def shown(cell: Cell) -> str:
     if cell is None:
         return "-"
     return f"{cell:.3f}" if isinstance(cell, float) else one_line(str(cell))
-
-
-def one_line(text: str) -> str:
-    """Line breaks and terminal escapes in a name would break a table apart."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
 
 def plain_table(table: Table) -> str:

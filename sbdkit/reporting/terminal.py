@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from sbdkit.core.wording import one_line
 from sbdkit.reporting.boards import Board, boards_of, per_video_table
-from sbdkit.reporting.table import one_line, plain_table
+from sbdkit.reporting.table import plain_table
 from sbdkit.scoring import Score
 
 MOST_VIDEO_ROWS = 20

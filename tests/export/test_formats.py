@@ -9,7 +9,7 @@ import av
 import opentimelineio as otio
 import pytest
 
-from sbdkit import SbdkitWarning, load_detections, load_run, write_outputs
+from sbdkit import InputError, SbdkitWarning, load_detections, load_run, write_outputs
 from sbdkit.core.shots import ShotRules
 from tests.support.detections import detection_of
 
@@ -89,6 +89,20 @@ def test_saved_run_is_decided_again_with_exact_times(name):
 def test_boundary_dropped_by_the_minimum_length_stays_dropped(name):
     write_outputs(detection_of([(49, 50, 0.9), (52, 53, 0.6)], rules=ShotRules(min_length=1)), name)
     assert [row.pre_frame for row in load_detections(name)[0].transitions] == [49]
+
+
+def test_saved_run_keeps_no_url_to_open():
+    write_outputs(detection_of([], path="file:///a.mp4"), "r.json")
+    assert load_detections("r.json")[0].path is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("1/25", "0"), ("durations", "lost"), ('frame\\": 0', 'frame\\": 999')]
+)
+def test_damaged_frame_times_are_refused(old, new):
+    Path("bad.json").write_text(written("r.json", detection_of([])).replace(old, new))
+    with pytest.raises(InputError, match="frame times of 'a' are damaged"):
+        load_detections("bad.json")
 
 
 def test_chapters_are_in_the_containers_time_and_never_early():

@@ -54,11 +54,12 @@ def _video(entry: dict[str, Any], threshold: float | None, path: Path) -> Video:
     found = _rows(entry.get("transitions"), "transitions", path)
     rows = [row if row.passes(threshold) else row._replace(score=None) for row in found]
     rows += [row for row in _rows(entry.get("rejected", []), "rejected", path) if not row.passes(threshold)]
+    file = entry.get("path")
     return Video(
         str(entry["video"]),
         tuple(rows),
         frames=count("frames"),
-        path=Path(entry["path"]) if isinstance(entry.get("path"), str) else None,
+        path=Path(file) if isinstance(file, str) and "://" not in file else None,
         rate=optional_fraction(entry.get("rate"), '"rate"', path, None) or None,
         width=count("width"),
         height=count("height"),

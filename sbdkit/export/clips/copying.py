@@ -12,7 +12,7 @@ import numpy as np
 from sbdkit.core.errors import InputError
 from sbdkit.core.shots import Shot
 from sbdkit.detection.result import Detection
-from sbdkit.export.clips.tool import run_ffmpeg
+from sbdkit.export.clips.tool import SOURCE, run_ffmpeg
 from sbdkit.export.saved import timed_only
 from sbdkit.video.timeline import Timeline
 from sbdkit.video.track import Track
@@ -127,7 +127,7 @@ def _counted_keyframes(packets: list[_Packet]) -> Iterator[_Keyframe]:
 
 
 def _cut(source: Path, stream_index: int | None, packets: list[int], suffix: str, folder: Path) -> None:
-    whole = ffmpeg.input(f"file:{source.absolute()}", protocol_whitelist="file")
+    whole = ffmpeg.input(SOURCE, protocol_whitelist="file")
     segments = ffmpeg.output(
         whole[str(stream_index)],
         whole["a?"],

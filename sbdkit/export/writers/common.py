@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from sbdkit.core.transitions import Transition
+from sbdkit.core.wording import counted, one_line
 from sbdkit.detection.result import Detection
 
 
@@ -13,15 +14,6 @@ def clock_time(seconds: Fraction | float) -> str:
     whole, milliseconds = f"{float(seconds):.3f}".split(".")
     minutes, second = divmod(int(whole), 60)
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{second:02d}.{milliseconds}"
-
-
-def one_line(text: str) -> str:
-    """A name that cannot break a line-based format or XML, or steer a terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def file_name(detection: Detection) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from sbdkit.core.csv_text import csv_text
+from sbdkit.core.wording import one_line
 from sbdkit.detection.result import Detection
-from sbdkit.export.writers.common import clock_time, one_line, openings, summary
+from sbdkit.export.writers.common import clock_time, openings, summary
 
 _READABLE_COLUMNS = ("Shot", "First", "Last", "Start", "End", "Seconds", "Opened by", "Score")
 _TRANSITION_COLUMNS = ("video", "kind", "pre_frame", "post_frame", "score", "pre_time", "post_time")

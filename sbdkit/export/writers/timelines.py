@@ -10,8 +10,9 @@ from typing import Any, Self
 from opentimelineio import adapters, opentime, schema
 
 from sbdkit.core.errors import warn
+from sbdkit.core.wording import one_line
 from sbdkit.detection.result import Detection
-from sbdkit.export.writers.common import file_name, one_line
+from sbdkit.export.writers.common import file_name
 from sbdkit.video.container import open_container
 
 _EVENTS_AT_ONCE = 100  # the EDL adapter's time grows with the square of a track's length

@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from sbdkit.core.transitions import Kind
+from sbdkit.core.wording import one_line
 from sbdkit.detection.result import Detection
-from sbdkit.export.writers.common import one_line
 
 _TYPES = {Kind.SHARP: "CUT", Kind.DISSOLVE: "DIS", Kind.FADE: "FOI"}
 _PROLOGUE = (
