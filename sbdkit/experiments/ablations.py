@@ -101,6 +101,8 @@ def training_sets(
     """
     workspace = Workspace.find(workspace)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, workspace)
+    if recipe.network != "deepsbd":
+        raise InputError(recipe.path, "does not train DeepSBD")
     dataset = labelled_videos(reference, workspace)
     recipes = {name: _only(recipe, name) for name in TRAINING_SETS}
     sources = [  # a missing dataset is better found now than after hours of training

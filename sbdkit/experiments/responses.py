@@ -47,8 +47,8 @@ def responses(
         _draw_filters(grid, maps[label], top=float(np.percentile(maps, 99.5)))
     method = (
         f"The same two shots, from {footage.name}, are joined in each way. Under their frames are "
-        f"the {maps.shape[1]} conv5 filters that respond most, a cell each, on one scale. In a cell time runs "
-        "downwards and the picture's width across; its height is averaged. In the paper a cut shows as a "
+        f"the {maps.shape[1]} conv5 filters that respond most, a cell each, on one scale. In a cell time "
+        "runs downwards and the picture's width across; its height is averaged. In the paper a cut is a "
         "bright horizontal line, a gradual as a smear, and no transition as no pattern."
     )
     return Experiment("responses", "Responses of conv5", [describe_model(detector), method], figure=figure)
