@@ -76,6 +76,8 @@ def _take_step(
     rng = np.random.default_rng([recipe.seed, step])
     torch.manual_seed(int(rng.integers(1 << 62)))
     task.network.train().zero_grad()
+    if step >= (1 - schedule.frozen_share) * schedule.steps:
+        _freeze_statistics(task.network)
     with torch.autocast(
         device.type, torch.bfloat16, enabled=schedule.mixed_precision and device.type == "cuda"
     ):
@@ -89,3 +91,10 @@ def _take_step(
     for optimiser in optimisers:
         optimiser.step()
     return loss.item()
+
+
+def _freeze_statistics(network: torch.nn.Module) -> None:
+    """Small batches have noisy statistics. This lets the weights settle on those that detection will use."""
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d | torch.nn.BatchNorm3d):
+            module.eval()

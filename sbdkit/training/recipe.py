@@ -49,6 +49,7 @@ class Schedule:
     weight_decay: NonNegativeFloat = 0
     bias_rate: PositiveFloat = 1  # times the learning rate, for biases and normalisation
     largest_gradient: PositiveFloat | None = None
+    frozen_share: Annotated[float, Field(ge=0, le=1)] = 0  # the last steps, with batch statistics fixed
     mixed_precision: bool = False  # bfloat16, on a GPU only
     checkpoint_steps: PositiveInt = 200
 

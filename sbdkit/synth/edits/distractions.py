@@ -58,6 +58,12 @@ def lighting_change(shot: Rows, other: Rows, dice: Dice) -> None:
     )
 
 
+def settling_light(shot: Rows, other: Rows, dice: Dice) -> None:
+    """A shot that starts or ends brighter or darker, but never blank: a cut there is still a cut."""
+    away = np.exp(-np.arange(len(shot)) / dice.scale(0.7, 6))[:: dice.sign(), None]
+    shot["picture"]["gain"] *= np.exp(away * dice.between(-0.6, 0.8))
+
+
 def focus_pull(shot: Rows, other: Rows, dice: Dice) -> None:
     shot["picture"]["defocus"] = _step(len(shot), dice.count(4, 30), dice)[:: dice.sign()]
 
@@ -115,14 +121,14 @@ def _place(overlay: Rows, stencil: int, size: float | Floats, position: Floats) 
 def add_caption(overlay: Rows, dice: Dice) -> None:
     """Text or a banner that comes, goes and changes."""
     frames = len(overlay)
-    if dice.chance(0.7):
+    if dice.chance(0.55):
         _place(overlay, 0, dice.between(0.4, 1), np.array([0, dice.one_of((0, 0.7, 0.7, -0.6))]))
         overlay["stencil"] = (dice.one_of(TITLES) + np.arange(frames) // dice.count(12, 90)) % len(TITLES)
     else:
         size = dice.rng.uniform((0.4, 0.1), (1, 0.32))
         _place(overlay, BOX, size, np.array([0, dice.one_of((0.7, 0.7, 0))]))
     overlay["fill"]["lift"] = dice.one_of((np.ones(3), dice.colour()))
-    overlay["opacity"] = _step(frames, dice.one_of((1, dice.count(2, 20))), dice)[:: dice.sign()]
+    overlay["opacity"] = _step(frames, dice.one_of((1, dice.count(4, 24))), dice)[:: dice.sign()]
 
 
 def caption(shot: Rows, other: Rows, dice: Dice) -> None:
@@ -152,7 +158,7 @@ def passing_object(shot: Rows, other: Rows, dice: Dice) -> None:
 
 def jumping_figure(shot: Rows, other: Rows, dice: Dice) -> None:
     """A drawn figure that snaps from pose to pose before a background that stays."""
-    pose = np.cumsum(dice.rng.random(len(shot)) < dice.scale(0.05, 0.6))
+    pose = np.cumsum(dice.rng.random(len(shot)) < dice.scale(0.25, 0.7))
     positions = np.clip(np.cumsum(dice.rng.normal(0, 0.2, (len(shot) + 1, 2)), 0), -0.8, 0.8)
     _place(shot["overlay"], 0, dice.rng.uniform(0.3, (0.7, 0.95)), positions[pose])
     shot["overlay"]["stencil"] = dice.rng.choice(BLOBS, len(shot) + 1)[pose]
@@ -164,11 +170,13 @@ def inset(shot: Rows, other: Rows, dice: Dice) -> None:
     overlay, frames = shot["overlay"], len(shot)
     size = np.array((dice.between(0.2, 0.36), 1)) if dice.chance(0.2) else dice.rng.uniform(0.3, 0.62, 2)
     position = dice.chance(0.6) * dice.rng.uniform(-1, 1, 2) * (1 - size)
-    _place(overlay, dice.one_of((BOX, BOX, BOX, BLOBS[0])), size, position)
+    _place(overlay, BOX, size, position)
     fill_with(overlay, other)
     overlay["fill"]["placement"] = overlay["placement"]
-    if dice.chance(0.3):
-        overlay["opacity"] = _step(frames, dice.one_of((1, 1, 12)), dice)[:: dice.sign()]
+    if dice.chance(0.5):
+        shot["picture"] = shot["picture"][0]
+    if dice.chance(0.4):
+        overlay["opacity"] = _step(frames, dice.one_of((1, dice.count(4, 24))), dice)[:: dice.sign()]
         return
     overlay["opacity"] = 1
     swapped = (np.arange(frames) + dice.index(frames)) // dice.count(6, max(7, frames - 2)) % 2 == 1
@@ -177,8 +185,6 @@ def inset(shot: Rows, other: Rows, dice: Dice) -> None:
     overlay["fill"]["placement"]["zoom"][swapped] *= (-2, -2)
     overlay["fill"]["placement"]["centre"][swapped] /= -2
     overlay["fill"]["gain"][swapped] = np.exp(dice.rng.normal(0, 0.4, 3))
-    if dice.chance(0.5):
-        shot["picture"] = shot["picture"][0]
 
 
 def local_light(shot: Rows, other: Rows, dice: Dice) -> None:
@@ -228,7 +234,8 @@ DISTRACTIONS: dict[Distraction, float] = {
     flash: 0.08,
     strobe: 0.015,
     flicker: 0.04,
-    lighting_change: 0.07,
+    lighting_change: 0.08,
+    settling_light: 0.06,
 }
 OVERLAYS: dict[Distraction, float] = {
     caption: 8,

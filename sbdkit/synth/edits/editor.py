@@ -23,6 +23,7 @@ from sbdkit.synth.takes import Take
 # A jump cut must change the picture by this many grey levels, and this many times what motion does.
 _JUMP_LEVELS = 4.5
 _JUMP_RATIO = 3
+_JUMP_TRIES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Style:
 class _Shot(NamedTuple):
     rows: Rows
     take: Take | None  # None for a title card or a blank
+    jumped: bool = False
 
 
 class Editor:
@@ -118,8 +120,11 @@ class Editor:
                 animate_title(card["overlay"], dice)
             return _Shot(card, None)
         shot = None
-        if previous and previous.take and dice.chance(0.45):
-            shot = self._look_alike(frames, previous.rows, previous.take, effect, dice)
+        if previous and previous.take:
+            if effect is None and dice.chance(0.75 if previous.jumped else 0.2):  # jump cuts come in runs
+                shot = self._jump(frames, previous.rows, previous.take, dice)
+            if shot is None and dice.chance(0.4):
+                shot = self._look_alike(frames, previous.rows, previous.take, dice)
         if shot is None:
             take = self._any_take(dice, unlike=previous.take if previous else None)
             shot = _Shot(filmed_shot(take, frames, dice), take)
@@ -132,37 +137,41 @@ class Editor:
         index = int(np.searchsorted(self._totals, dice.between(0, self._totals[-1]), "right"))
         return self.takes[index - (self.takes[index] == unlike)]
 
-    def _look_alike(
-        self, frames: int, before: Rows, take: Take, effect: Effect | None, dice: Dice
-    ) -> _Shot | None:
-        """A related take, or the same one later on or reframed, graded like the shot before."""
-        last = before["picture"][-1:]
+    def _look_alike(self, frames: int, before: Rows, take: Take, dice: Dice) -> _Shot | None:
+        """A related take, or the same one reframed."""
         related = dice.one_of(self._groups[take.group])
-        if related != take and dice.chance(0.7):
-            shot = _Shot(filmed_shot(related, frames, dice), related)
-            frame_shot(shot.rows["picture"], dice)
-        else:
-            shot = _Shot(filmed_shot(take, frames, dice), take)
-            if effect is None and dice.chance(0.65) and self._jump_shows(before, shot.rows):
-                shot.rows["picture"]["placement"] = last["placement"]
-            elif dice.chance(0.5):
-                zoom, change = abs(float(last["placement"]["zoom"][0, 1])), dice.between(1.45, 2.2)
-                frame_shot(shot.rows["picture"], dice, zoom / change if zoom > change else zoom * change)
-            else:
-                return None
-        for field in ("gain", "lift", "saturation", "levels"):
-            shot.rows["picture"][field] = last[field]
-        return shot
+        if related != take and dice.chance(0.8):
+            rows = filmed_shot(related, frames, dice)
+            frame_shot(rows["picture"], dice)
+            return _Shot(_graded_like(before, rows), related)
+        if dice.chance(0.5):
+            return None
+        rows = filmed_shot(take, frames, dice)
+        zoom, change = abs(float(before["picture"]["placement"]["zoom"][-1, 1])), dice.between(1.45, 2.2)
+        frame_shot(rows["picture"], dice, zoom / change if zoom > change else zoom * change)
+        return _Shot(_graded_like(before, rows), take)
 
-    def _jump_shows(self, before: Rows, after: Rows) -> bool:
-        """With the framing unchanged, a jump in time is a cut only if it stands out from the motion."""
-        last = before["picture"][-1]
-        if np.abs(last["placement"]["zoom"]).max() > 1.3 or np.abs(last["placement"]["centre"]).max() > 0.3:
-            return False
-        pictures = np.concatenate([before["picture"]["frame"][-3:], after["picture"]["frame"][:3]])
-        pixels = self.footage.read(int(last["clip"]), pictures)[:, ::2, ::2].astype(np.int16)
-        changes = np.abs(np.diff(pixels, axis=0)).mean((1, 2, 3))
-        return bool(changes[2] > max(_JUMP_LEVELS, _JUMP_RATIO * np.delete(changes, 2).max()))
+    def _jump(self, frames: int, before: Rows, take: Take, dice: Dice) -> _Shot | None:
+        """The same take and framing at another time. That is a cut only if it stands out from the motion."""
+        placement = before["picture"]["placement"][-1:]
+        if np.abs(placement["zoom"]).max() > 1.3 or np.abs(placement["centre"]).max() > 0.3:
+            return None
+        for _ in range(_JUMP_TRIES):
+            rows = filmed_shot(take, frames, dice)
+            leading = before["picture"]["frame"][-3:]
+            pixels = self.footage.read(take.clip, np.concatenate([leading, rows["picture"]["frame"][:3]]))
+            changes = np.abs(np.diff(pixels[:, ::2, ::2].astype(np.int16), axis=0)).mean((1, 2, 3))
+            jump, motion = changes[len(leading) - 1], np.delete(changes, len(leading) - 1).max()
+            if jump > max(_JUMP_LEVELS, _JUMP_RATIO * motion):
+                rows["picture"]["placement"] = placement
+                return _Shot(_graded_like(before, rows), take, jumped=True)
+        return None
+
+
+def _graded_like(before: Rows, rows: Rows) -> Rows:
+    for field in ("gain", "lift", "saturation", "levels"):
+        rows["picture"][field] = before["picture"][field][-1:]
+    return rows
 
 
 def _is_blank(shot: _Shot) -> bool:

@@ -145,7 +145,7 @@ def _spin_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
 
 
 EFFECTS = {
-    "dissolve": Effect(Kind.DISSOLVE, 25, (4, 45), _dissolve),
+    "dissolve": Effect(Kind.DISSOLVE, 28, (4, 45), _dissolve),
     "slow-dissolve": Effect(Kind.DISSOLVE, 7, (25, 80), _dissolve),
     "blended-cut": Effect(Kind.DISSOLVE, 7, (1, 2), _blended_cut),
     "blur-dissolve": Effect(Kind.DISSOLVE, 2, (5, 25), _blur_dissolve),
@@ -153,8 +153,8 @@ EFFECTS = {
     "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
     "slow-fade": Effect(Kind.FADE, 16, (16, 70), _fade_through_black),
     "light-fade": Effect(Kind.FADE, 8, (3, 32), _fade_through_light),
-    "wipe": Effect(Kind.WIPE, 12, (3, 40), _wipe),
-    "slide": Effect(Kind.WIPE, 6, (3, 28), _slide),
+    "wipe": Effect(Kind.WIPE, 17, (4, 40), _wipe),
+    "slide": Effect(Kind.WIPE, 7, (4, 30), _slide),
     "grow": Effect(Kind.WIPE, 1.5, (4, 25), _grow),
     "squeeze": Effect(Kind.WIPE, 1, (4, 25), _squeeze),
     "zoom": Effect(Kind.OTHER, 2, (4, 18), _zoom_through),

@@ -17,7 +17,7 @@ def finish(rows: Rows, dice: Dice) -> None:
             rows[side]["picture"]["saturation"] = dice.one_of((0, 0, 0.4))
     if dice.chance(0.3):
         letterbox, pillarbox = (1, dice.between(0.65, 0.9)), (dice.one_of((0.75, 0.75, 0.33)), 1)
-        heavy = (dice.between(0.45, 1), dice.scale(0.15, 0.7))
+        heavy = (dice.between(0.45, 1), dice.between(0.15, 0.7))
         rows["window"] = dice.weighted({letterbox: 4, pillarbox: 2, heavy: 3})
         rows["border_colour"] = dice.chance(0.15) * dice.colour()
     strength = np.median(rows["exposure"])

@@ -67,8 +67,8 @@ def frame_shot(picture: Rows, dice: Dice, zoom: float | None = None) -> None:
     placement = picture["placement"]
     placement["zoom"] = (zoom * dice.sign(), zoom)
     placement["centre"] = dice.rng.uniform(-1, 1, 2) * (1 - 1 / zoom)
-    if dice.chance(0.2):
-        placement["centre"] += time * dice.direction() * dice.scale(0.002, 0.05)
+    if dice.chance(0.27):
+        placement["centre"] += time * dice.direction() * dice.scale(0.003, 0.04)
     if dice.chance(0.15):
         placement["zoom"] *= np.exp(np.minimum(time * dice.scale(0.001, 0.02), 1))[:: dice.sign()]
     if dice.chance(0.03):
