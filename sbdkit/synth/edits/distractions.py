@@ -16,9 +16,9 @@ Distraction = Callable[[Rows, Rows, Dice], None]
 
 
 def _step(frames: int, lasting: int, dice: Dice) -> Floats:
-    """From 0 to 1 over `lasting` frames, somewhere in the shot."""
+    """From 0 to 1 over `lasting` frames, somewhere in the shot, eased or abrupt."""
     rise = np.clip((np.arange(frames) - dice.index(max(1, frames - lasting))) / lasting, 0, 1)
-    return rise * rise * (3 - 2 * rise)
+    return rise if dice.chance(0.4) else rise * rise * (3 - 2 * rise)
 
 
 def _bursts(frames: int, dice: Dice) -> Floats:
@@ -72,14 +72,14 @@ def _move(picture: Rows, path: Floats, dice: Dice) -> None:
     """Follow a path of x, y and log zoom, usually with the motion blur of its speed."""
     picture["placement"]["centre"] += path[:, :2]
     picture["placement"]["zoom"] *= np.exp(path[:, 2:])
-    if dice.chance(0.65):
+    if dice.chance(0.55):
         speed = np.gradient(path, axis=0)
         picture["smear"] = speed * (np.abs(speed).max(1, keepdims=True) > 0.06) * dice.between(0.4, 1)
 
 
 def whip_pan(shot: Rows, other: Rows, dice: Dice) -> None:
-    lasting = dice.count(3, 16)
-    reach = min(lasting * dice.between(0.08, 0.35), 2.5)
+    lasting = dice.count(3, 26)
+    reach = lasting * dice.between(0.08, 0.35)
     _move(shot["picture"], _step(len(shot), lasting, dice)[:, None] * [*dice.direction() * reach, 0], dice)
 
 

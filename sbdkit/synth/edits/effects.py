@@ -65,7 +65,7 @@ def _wipe(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
     # The catalogue starts with the plain bars, which editors use far more than the rest.
     rows["matte"] = dice.one_of(mattes[:2] if dice.chance(0.25) else mattes)
     rows["reverse"] = dice.chance(0.5)
-    rows["softness"] = dice.one_of((0, 0.02, dice.scale(0.03, 0.6)))
+    rows["softness"] = dice.one_of((0, 0.02, dice.scale(0.03, 1)))
     if dice.chance(0.2):
         rows["edge_width"], rows["edge_colour"] = dice.scale(0.02, 0.5), dice.colour()
 
