@@ -16,6 +16,9 @@ PAGES = [
     "docs/pyscenedetect.md",
     "docs/curating.md",
     "docs/python.md",
+    "docs/video.md",
+    "docs/bootstrapping.md",
+    "docs/scale.md",
 ]
 
 
