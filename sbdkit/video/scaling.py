@@ -33,7 +33,7 @@ class Orientation(NamedTuple):
     @classmethod
     def of(cls, frame: VideoFrame) -> Self:
         # The frame's own `side_data` refers back to it, which would keep its pixels until a collection.
-        matrix: Any = SideDataContainer(frame).get("DISPLAYMATRIX")
+        matrix: Any = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()

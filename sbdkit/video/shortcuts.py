@@ -12,7 +12,7 @@ from sbdkit.video.frames import Size
 
 _LARGEST_TINY_FRAME = 64 * 48
 # In a picture less than this many times as wide and high as the tiny frame, flaws are not averaged away.
-_LEAST_REDUCTION = 6
+_LEAST_REDUCTION = 10
 
 _HAS_LOOP_FILTER = {"h264", "hevc"}  # without its own, VP8 drifts visibly
 _HAS_LOW_RESOLUTION = {"mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}

@@ -144,11 +144,11 @@ def test_many_calls_leak_nothing():
 
     tracemalloc.start()
     try:
-        (files, memory), (later_files, later_memory) = calls(5), calls(100)
+        (files, memory), (later_files, later_memory) = calls(5), calls(30)
     finally:
         tracemalloc.stop()
     assert later_files == files
-    assert later_memory - memory < 50_000
+    assert later_memory - memory < 30_000
 
 
 def test_detecting_loads_no_heavy_library_and_no_telemetry(video, tmp_path):

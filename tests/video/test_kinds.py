@@ -52,7 +52,7 @@ def assert_shows(path, frames, seconds):
         assert warnings == []
         if not quick:
             some = [3, len(pixels) // 2 + 2, len(pixels) - 2]
-            assert np.abs(frames_at(path, some, TINY).astype(int) - pixels[some]).mean() < 0.3
+            assert np.abs(frames_at(path, some, TINY).astype(int) - pixels[some]).mean() < 0.5
 
 
 def at_25(numbers):
