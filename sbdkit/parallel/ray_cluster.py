@@ -11,7 +11,6 @@ from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import SbdkitError, UsageError
 
 _OBJECT_STORE_BYTES = 512 << 20  # only results pass through it; Ray would take a third of the memory
-_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 _on_ray = ContextVar("on_ray", default=False)
 
 
@@ -52,18 +51,18 @@ def _connection(address: bool | str) -> Iterator[None]:
             if address == "local":
                 stack.enter_context(_private_cluster())
             else:
-                _join(address)
+                _init(address)
         yield
 
 
-def _join(address: str) -> None:
+def _init(address: str, **options: object) -> None:
     import ray
 
     try:
-        ray.init(address, **_QUIET)
-    except (OSError, ValueError, RuntimeError) as error:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except Exception as error:  # Ray raises a bare Exception when a busy machine starts too slowly
         cause = str(error).strip().partition("\n")[0]
-        raise SbdkitError(f"cannot join the Ray cluster at '{address}': {cause}") from error
+        raise SbdkitError(f"no Ray cluster at '{address}': {cause}") from error
 
 
 @contextmanager
@@ -71,7 +70,6 @@ def _private_cluster() -> Iterator[None]:
     """Ray has no public switches for this. If it renames what is patched here, nothing starts."""
     from unittest.mock import patch
 
-    import ray
     from ray._private import node, ray_constants
 
     with (
@@ -81,13 +79,12 @@ def _private_cluster() -> Iterator[None]:
         # With dashboard and usage statistics both off, this server still probes cloud metadata addresses.
         patch.object(node.Node, "start_api_server"),
     ):
-        ray.init(
+        _init(
             "local",
             num_cpus=usable_cores(),
             num_gpus=0,
             resources={"TPU": 0},  # finding one would also ask a metadata server
             object_store_memory=_OBJECT_STORE_BYTES,
             include_dashboard=False,
-            **_QUIET,
         )
         yield
