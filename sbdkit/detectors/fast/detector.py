@@ -1,19 +1,20 @@
 """Streams frames through the network's two stages, in overlapping blocks that give the result of one pass."""
 
-import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
-from sbdkit.core.errors import InputError
 from sbdkit.core.files import content_hash
 from sbdkit.detectors.base import Findings
-from sbdkit.detectors.blocks import split_into_blocks
+from sbdkit.detectors.blocks import Block, split_into_blocks
 from sbdkit.detectors.fast.decisions import find_candidates, gap_chances
 from sbdkit.detectors.fast.layout import ENCODER_FILE, ENCODER_REACH, FRAME_SIZE, HEAD_FILE, HEAD_REACH
+from sbdkit.detectors.fast.onnx_stage import OnnxStage
 from sbdkit.detectors.fast.pacing import Pacer
 from sbdkit.detectors.model_folder import WEIGHTS_FILE, read_model_info
 from sbdkit.video.frames import FrameBatch, Size
@@ -37,8 +38,8 @@ class FastDetector:
     frame_size: Size = FRAME_SIZE
 
     def logits(self, frames: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
-        codes = _stream(self.encoder, frames, self.encoder_block, ENCODER_REACH)
-        return _stream(self.head, codes, self.head_block, HEAD_REACH)
+        codes = _two_at_a_time(self.encoder, split_into_blocks(frames, self.encoder_block, ENCODER_REACH))
+        return (_run(self.head, block) for block in split_into_blocks(codes, self.head_block, HEAD_REACH))
 
     def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]:
         pacer = Pacer()
@@ -56,35 +57,19 @@ class FastDetector:
             )
 
 
-def _stream(stage: Stage, parts: Iterable[NDArray[Any]], frames: int, reach: int) -> Iterator[NDArray[Any]]:
-    for inputs, _, own in split_into_blocks(parts, frames, reach):
-        yield stage(inputs)[own.start : own.stop]
+def _run(stage: Stage, block: Block) -> NDArray[Any]:
+    return stage(block.measures)[block.own.start : block.own.stop]
 
 
-class _OnnxStage:
-    def __init__(self, path: Path) -> None:
-        # Otherwise importing onnxruntime starts a thread that reports its use over the network.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the other cores are decoding
-        options.enable_mem_pattern = False  # it holds 25 MB more and gains no time
-        options.log_severity_level = 4
-        if path.name == HEAD_FILE:  # optimising it takes longer than it saves in minutes of video
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        self._path = path.absolute()
-        model = path.read_bytes()
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(path, "not a usable ONNX model") from error
-
-    def __call__(self, inputs: NDArray[Any]) -> NDArray[Any]:
-        return self._session.run(None, {"inputs": inputs[None]})[0][0]
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return _OnnxStage, (self._path,)  # a session cannot travel to a worker process
+def _two_at_a_time(stage: Stage, blocks: Iterable[Block]) -> Iterator[NDArray[Any]]:
+    """In order. A single thread would fall behind the decoders, and end alone with the other cores idle."""
+    with ThreadPoolExecutor(2, "sbdkit-network") as pool:
+        running: deque[Future[NDArray[Any]]] = deque()
+        for block in blocks:
+            running.append(pool.submit(_run, stage, block))
+            while running and (len(running) > 2 or running[0].done()):
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def load(folder: Path | None, device: str) -> FastDetector:
@@ -93,7 +78,11 @@ def load(folder: Path | None, device: str) -> FastDetector:
     threshold = read_model_info(model, known_networks=["fast"]).threshold
     weights_hash = content_hash(model / WEIGHTS_FILE)
     if device == "cpu":
-        stages = _OnnxStage(model / ENCODER_FILE), _OnnxStage(model / HEAD_FILE)
+        # Optimising the head takes longer than it saves in minutes of video.
+        stages = OnnxStage(model / ENCODER_FILE, optimise=True), OnnxStage(model / HEAD_FILE, optimise=False)
+        if folder:  # a user's damaged model should fail now, not once for every video
+            for stage in stages:
+                stage.session()
         return FastDetector(name, weights_hash, threshold, *stages)
     from sbdkit.detectors.fast.stored import torch_stages
 
