@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from sbdkit.core.csv_text import unprotect
 from sbdkit.core.errors import InputError
-from sbdkit.datasets.text import read_text
+from sbdkit.datasets.text import read_text, shown
 
 LINES_ABOVE_HEADER = 50
+_TOTALS = re.compile(r"(?i)(grand |sub-?)?totals?:?|sum:?")
+_FIGURES = re.compile(r"[0-9.,:/]+")
 _VIDEO_COLUMNS = ("video", "video_id", "video_name", "clip", "file", "filename", "file_name", "path", "name")
 
 
@@ -54,10 +56,22 @@ def read_table(path: Path, required: Collection[str]) -> Iterator[tuple[int, dic
             cells, line = [unprotect(cell.strip()) for cell in row], header.line + rows.line_num
             if any(cells[len(columns) :]):
                 raise InputError(path, f"{len(cells)} cells under a header of {len(columns)}", line)
-            if any(cells):
+            if any(cells) and not cells[0].startswith("```"):
+                _check_row(cells, header, path, line)
                 yield line, dict(zip_longest(columns, cells[: len(columns)], fillvalue=""))
     except csv.Error as error:
         raise InputError(path, f"not valid CSV ({error})", header.line + rows.line_num) from error
+
+
+def _check_row(cells: list[str], header: Header, path: Path, line: int) -> None:
+    """What people write under a table would otherwise pass for one more video."""
+    if len(cells) == 1 < len(header.columns):
+        as_row = cells[0] + header.separator * (len(header.columns) - 1)
+        cause = f"{shown(cells[0])} is not a row: delete it or, if it names a video, write {shown(as_row)}"
+        raise InputError(path, cause, line)
+    if _TOTALS.fullmatch(cells[0]) and _FIGURES.fullmatch("".join(cells[1:])):
+        cause = f"a row of totals: delete it or, if {shown(cells[0])} is a video, add its extension"
+        raise InputError(path, cause, line)
 
 
 def video_of_row(fields: dict[str, str], default: str, path: Path, line: int) -> str:

@@ -26,7 +26,10 @@ SAME_TRANSITIONS = {
     "a.tsv": "0.000e+00 9.000e+00\n1.0e+01 1.9e+01\n25.0 40.0\n",
     "a.txt.gz": gzip.compress(SHOTS.encode()),
     "a.mp4.scenes.txt": SHOTS.replace("\t", " "),
+    "titled/a.txt": "Episode 1\n" + SHOTS,
+    "pasted/a.txt": f"```\n{SHOTS}```\n",
     "plain.csv": TABLE,
+    "pasted.csv": f"```csv\n{TABLE}```\n",
     "excel.csv": "My cuts;;\r\n\r\nPost Frame;KIND;Video;preFrame\r\n"
     "25; Gradual ;a;19.0\r\n;;;\r\n10;Cut;a;9\r\n",
     "kindless.tsv": "video_id\tpre_frame\tpost_frame\na\t9\t10\na\t19\t25\n",
@@ -62,6 +65,9 @@ def test_every_format_is_recognised_and_converted(name, load):
         ("a.txt", "Dear reader", "name one with --format"),
         ("a.txt", "0 9\n10 1q\n", "a.txt, line 2: a frame must be a plain whole number, not '1q'"),
         ("a.txt", "0 9x\n10 19\n", "line 1: expected two frame numbers"),
+        ("a.txt", "O 9\n10 19\n", "line 1: expected two frame numbers"),
+        ("a.txt", "5 9x\n10 19\n", "line 1: expected two frame numbers"),
+        ("a.txt", "Shots\n0-9\n10 19\n", "line 2: expected two frame numbers"),
         ("a.txt", "0 9 3\n", "line 1: expected two frame numbers"),
         ("a.txt", "a.mp4\n1,2\n3,4,5\n", "line 3: cannot tell the pairs"),
         ("a.txt", "/x/v/000001/ 1 0\n/x/v/000002/ 9 7\n", "line 2: the label '7'"),
@@ -69,6 +75,9 @@ def test_every_format_is_recognised_and_converted(name, load):
         ("scenes_1.txt", SHOTS, "not shots"),
         ("a.csv", TABLE.encode("utf-16"), "not UTF-8"),
         ("a.csv", TABLE + "a,swirl,30,35", "line 4: the kind 'swirl'"),
+        ("a.csv", TABLE + "Total,,28,35", "line 4: a row of totals"),
+        ("videos.csv", "video,file,frames\na,a.mp4,9\nTOTAL,,9", "line 3: a row of totals"),
+        ("a.csv", TABLE + "Exported on Monday", "line 4: 'Exported on Monday' is not a row"),
         ("a.csv", TABLE + "a,sharp,30", "line 4: post_frame is missing"),
         ("a.csv", TABLE + "a,sharp,1.000,1.001", "line 4: pre_frame must be a plain whole number"),
         ("a.csv", TABLE + "a,sharp,1,000,1,001", "line 4: 6 cells under a header of 4"),
@@ -118,6 +127,11 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(name, at, removed, 
         assert Path(name).name in str(error)
     else:
         assert all(0 <= pre < post for rows in spans(dataset).values() for _, pre, post in rows)
+
+
+def test_a_video_may_be_called_total():
+    table = put("a.csv", "video,kind,pre_frame,post_frame\ntotal,sharp,9,10\nsum,,,\n")
+    assert spans(load_dataset(table)) == {"total": ROWS[:1], "sum": []}
 
 
 def test_a_file_past_the_size_limit_is_refused(monkeypatch):

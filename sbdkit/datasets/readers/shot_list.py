@@ -41,28 +41,28 @@ def _pairs(path: Path, widths: tuple[int, ...] = (2,)) -> list[Pair]:
     lines = text.split("\n")
     if (first := _first_row(lines)) is None:
         raise InputError(path, "no row of two frame numbers")
-    pairs = []
+    pairs, title = [], None
     for number, line in enumerate(lines, 1):
-        if not (cells := _CELL.findall(line)) or line.startswith("#"):
+        if not (cells := _CELL.findall(line)) or line.startswith(("#", "```")):
             continue
         if number <= first:
-            _check_title(line, cells, path, number)
+            title = line, number
         elif len(cells) in widths:
             start, end = (whole_number(cell, "a frame", path, number) for cell in cells[:2])
             pairs.append(Pair(start, end, number))
         else:
             raise InputError(path, f"expected two frame numbers, not {shown(line)}", number)
+    # Nothing is lost above a row that starts the video, and NIST's own files open with two other lines.
+    if title and pairs[0].first > 1 and path.suffix.lower() not in _MASTER_SUFFIXES:
+        _check_title(*title, path)
     return pairs
 
 
-def _check_title(line: str, cells: list[str], path: Path, number: int) -> None:
-    """A line above the rows may be the first row, mistyped. NIST's own files open with two other lines."""
-    if path.suffix.lower() in _MASTER_SUFFIXES:
-        return
-    if cells[0] in ("0", "1"):
-        raise InputError(path, f"expected two frame numbers, not {shown(line)}", number)
-    if _NUMBER.fullmatch(cells[-1]):
-        warn(f"{path.name}, line {number}: {shown(line)} is taken for a title, not for a row")
+def _check_title(line: str, number: int, path: Path) -> None:
+    """The line above the rows may be the first of them, mistyped."""
+    cells = _CELL.findall(line)
+    if _NUMBER.fullmatch(cells[0]) or (len(cells) <= 2 and re.search("[0-9]", line)):
+        raise InputError(path, f"expected two frame numbers, not {shown(line)}; start a title with #", number)
 
 
 def _video_id(path: Path) -> str:
