@@ -43,6 +43,8 @@ SAME_TRANSITIONS = {
     "autoshot.json": '{\n"a": [[0,9],[10,19],[25,40]]\n}',
     "typed.txt": "a.mp4 500\n[9,10]\n19 25\n\n",
     "a-Scenes.csv": f"Timecode List:,00:00:00.400\n{SCENES}1,1,10,10\n2,11,20,10\n3,26,41,16\n",
+    "film/a-Scenes.csv": f"Timecode List:{',00:00:00.400' * 2000}\n{SCENES}"
+    "1,1,10,10\n2,11,20,10\n3,26,41,16\n",
     "old/a-Scenes.csv": f"{SCENES}1,0,10,10\n2,10,20,10\n3,25,41,16\n",
     "a.mp4.predictions.txt": "".join(
         f"{0.9 if i == 9 or 19 <= i < 25 else 0:f} 0.000000\n" for i in range(41)

@@ -28,10 +28,15 @@ def read(path: Path) -> Run:
     return Run(name, (video,), detector="pyscenedetect")
 
 
+def _recognises(_: Path, start: str) -> object:
+    """The list of cuts above the header is one line, which for a feature film is longer than `start`."""
+    return start.startswith("Timecode List:") or find_header(start, _COLUMNS)
+
+
 FORMAT = Format(
     "pyscenedetect",
     (".csv",),
-    lambda _, start: find_header(start, _COLUMNS),
+    _recognises,
     read,
     is_output=True,
     named_after_video=True,
