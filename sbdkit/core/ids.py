@@ -6,11 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-_SUFFIXES = (
-    "264 265 3g2 3gp asf avi divx dv f4v flv gif h264 h265 hevc ivf m1v m2t m2ts m2v m4v mjpeg mjpg mkv mov "
-    "mp4 mpe mpeg mpg mts mxf nut ogm ogv qt rm rmvb ts vob webm wmv wtv y4m"
+
+def _suffixes(names: str) -> frozenset[str]:
+    return frozenset(f".{name}" for name in names.split())
+
+
+VIDEO_SUFFIXES = _suffixes(
+    "264 265 3g2 3gp 3gpp amv asf avi dav divx dv dvr-ms f4v flv gif h264 h265 hevc ivf m1v m2t m2ts m2v m4v "
+    "mj2 mjpeg mjpg mk3d mkv mod mov mp4 mpe mpeg mpg mpv mts mxf nut obu ogm ogv qt rm rmvb tod trp ts vob "
+    "vro webm wmv wtv y4m"
 )
-VIDEO_SUFFIXES = frozenset(f".{name}" for name in _SUFFIXES.split())
+IMAGE_SUFFIXES = _suffixes("bmp dpx exr jp2 jpeg jpg pgm png ppm tga tif tiff webp")
 
 
 def video_ids(paths: Sequence[Path], root: Path) -> list[str]:

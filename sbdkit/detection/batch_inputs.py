@@ -11,9 +11,9 @@ from urllib.parse import unquote, urlsplit
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import file_stamp
-from sbdkit.core.ids import ids_of_names, video_ids
+from sbdkit.core.ids import VIDEO_SUFFIXES, ids_of_names, video_ids
 from sbdkit.parallel.storage import downloaded, is_storage_uri, list_files
-from sbdkit.video.paths import VIDEO_SUFFIXES, find_videos, is_url
+from sbdkit.video.paths import find_videos, is_url
 
 Named = str | os.PathLike[str]
 

@@ -10,6 +10,7 @@ from typing import Self
 
 from sbdkit.core.errors import UsageError
 from sbdkit.core.files import scratch_file
+from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from sbdkit.detection.result import Detection
 from sbdkit.export.formats import FORMATS, Format, format_named, format_of
 from sbdkit.export.safety import (
@@ -21,7 +22,6 @@ from sbdkit.export.safety import (
     relative_path,
 )
 from sbdkit.export.writers.thumbnails import DEFAULT_SIDE, SUFFIX, shot_thumbnails
-from sbdkit.video.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 PLACEHOLDER = "{video}"
 PRINTED = "-"

@@ -4,11 +4,10 @@ from sbdkit.video.arrays import frames_at, read_frames
 from sbdkit.video.decoder import Source, VideoReader
 from sbdkit.video.encoder import write_video
 from sbdkit.video.frames import Crop, FrameBatch, Size
-from sbdkit.video.paths import VIDEO_SUFFIXES, find_videos, is_image_folder, is_url
+from sbdkit.video.paths import find_videos, is_image_folder, is_url
 from sbdkit.video.timeline import Timeline
 
 __all__ = [
-    "VIDEO_SUFFIXES",
     "Crop",
     "FrameBatch",
     "Size",

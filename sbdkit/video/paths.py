@@ -8,17 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from sbdkit.core.errors import InputError
-
-
-def _suffixes(names: str) -> frozenset[str]:
-    return frozenset(f".{name}" for name in names.split())
-
-
-VIDEO_SUFFIXES = _suffixes(
-    "264 265 3g2 3gp asf avi divx dv f4v flv gif h264 h265 hevc ivf m1v m2t m2ts m2v m4v mjpeg mjpg mkv mov "
-    "mp4 mpe mpeg mpg mts mxf nut ogm ogv qt rm rmvb ts vob webm wmv wtv y4m"
-)
-IMAGE_SUFFIXES = _suffixes("bmp dpx exr jp2 jpeg jpg pgm png ppm tga tif tiff webp")
+from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _NUMBERED = re.compile(r"(|.*\D)(\d+)(\D*)", re.DOTALL)
