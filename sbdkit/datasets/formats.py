@@ -53,7 +53,8 @@ FORMATS = {
 }
 _BARE_LISTS = {shot_list.SHOTS, shot_list.MASTER_SHOTS, shot_list.TRANSITIONS, shot_list.TRANSNETV2_SCENES}
 _SUFFIXES = {suffix for each in FORMATS.values() for suffix in each.suffixes}
-_COMPANIONS = re.compile(r"(?i).*(readme|licen[sc]e|notes|classind|sums)\b.*|credits|copying")
+_COMPANION = re.compile(r"(?i).*readme.*|licen[sc]e|notes|credits|copying")
+_PERHAPS_COMPANION = re.compile(r"(?i)(licen[sc]e|notes|classind|sums)\b")
 _RAI_SCENES = re.compile(r"scenes_[0-9]+")
 _START_SIZE = 16_384
 
@@ -156,13 +157,19 @@ def candidates(folder: Path) -> Iterator[Path]:
             names.clear()
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for name in sorted(names):
-            plain = plain_name(Path(name))
+            file = Path(root, name)
             if (
                 name[0] not in ".~"
-                and plain.suffix.lower() in _SUFFIXES
-                and not _COMPANIONS.fullmatch(plain.stem)
+                and plain_name(file).suffix.lower() in _SUFFIXES
+                and not _is_companion(file)
             ):
-                yield Path(root, name)
+                yield file
+
+
+def _is_companion(file: Path) -> bool:
+    """Only its content tells `release notes.txt` from the shots of `Keynotes` or `Licence to Kill`."""
+    stem = plain_name(file).stem
+    return bool(_COMPANION.fullmatch(stem) or (_PERHAPS_COMPANION.search(stem) and not recognise(file)))
 
 
 def natural_order(path: Path) -> list[str]:

@@ -23,6 +23,13 @@ def test_subfolders_keep_lists_of_one_name_apart_and_companions_are_passed_over(
     assert ids(load_dataset("d")) == ["x/a2", "x/a10", "y/a2"]
 
 
+def test_a_video_named_like_a_companion_is_not_passed_over():
+    for name in ("d/Keynotes.txt", "d/Licence to Kill.txt", "d/possums.txt"):
+        put(name, SHOTS)
+    put("d/release notes.txt", "Second edition")
+    assert ids(load_dataset("d")) == ["Keynotes", "Licence to Kill", "possums"]
+
+
 def test_lists_of_scenes_beside_the_shots_are_left_out_with_a_warning():
     put("d/1_gt.txt", SHOTS)
     put("d/scenes_1.txt", SHOTS)
