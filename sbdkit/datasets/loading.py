@@ -103,8 +103,7 @@ def load_run(path: PathLike, *, format: str | None = None, threshold: float | No
     `threshold` replaces the run's own. Failing both, per-frame scores are cut at 0.5 and all rows count.
     """
     path = Path(path)
-    if threshold is not None and not math.isfinite(threshold):
-        raise UsageError(f"the threshold must be a finite number, not {threshold}")
+    check_threshold(threshold)
     if not (source := _source(path, format, None, outputs=True)):
         raise InputError(path, "holds no run in a known format")
     found = _read(path, *source, threshold)
@@ -112,6 +111,11 @@ def load_run(path: PathLike, *, format: str | None = None, threshold: float | No
     run = validated(run if threshold is None else replace(run, threshold=threshold), wide_cuts=True)
     report_problems(run, strict=False)
     return run
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not math.isfinite(threshold):
+        raise UsageError(f"the threshold must be a finite number, not {threshold}")
 
 
 def _source(

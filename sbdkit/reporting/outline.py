@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from sbdkit.core.wording import a_few
 from sbdkit.reporting import quoted
 from sbdkit.reporting.boards import Board, boards_of, confusion_table, per_video_table
 from sbdkit.reporting.figures import Plot, precision_recall_plot, reliability_plot
 from sbdkit.reporting.table import Cell, Table
 from sbdkit.scoring import Score
-from sbdkit.scoring.reference import Reference, some_names
+from sbdkit.scoring.reference import Reference
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +93,7 @@ def _facts(reference: Reference) -> str:
         sentences.append(f"Flagged rows, which are not scored: {flagged:,}.")
     if labellers := Counter(video.labelled_by for video in reference.videos if video.labelled_by):
         sentences.append(
-            f"Videos by who labelled them: {some_names(f'{who} {n}' for who, n in labellers.most_common())}."
+            f"Videos by who labelled them: {a_few([f'{who} {n}' for who, n in labellers.most_common()])}."
         )
     if reference.is_partial:
         sentences.append(

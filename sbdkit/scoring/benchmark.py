@@ -7,12 +7,13 @@ from typing import NamedTuple
 from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
 from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.datasets.loading import PathLike, check_threshold
 from sbdkit.scoring.filing import Filer, refuse_repeated_names
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocols
-from sbdkit.scoring.reference import Reference, some_names
+from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
-from sbdkit.scoring.scorer import Location, check_threshold
 from sbdkit.scoring.store import Labels, Request, stored_runs
 
 
@@ -22,9 +23,9 @@ class Benchmark(NamedTuple):
 
 
 def score_runs(
-    reference: Location,
-    runs: Sequence[Location] = (),
-    detectors: Sequence[Location] = (),
+    reference: PathLike,
+    runs: Sequence[PathLike] = (),
+    detectors: Sequence[PathLike] = (),
     protocols: Sequence[str] = (DEFAULT_PROTOCOL,),
     *,
     threshold: float | None = None,
@@ -66,7 +67,7 @@ def _named(dataset: Dataset, videos: Collection[str] | None, split: str | None) 
     if videos:
         raise UsageError("name videos or a split, not both")
     if not (members := [video.id for video in dataset.videos if video.split == split and video.labelled]):
-        splits = some_names(sorted({video.split for video in dataset.videos if video.split})) or "none"
+        splits = a_few(sorted({video.split for video in dataset.videos if video.split})) or "none"
         raise UsageError(f"{dataset.name} has no labelled videos in a split '{split}'; its splits: {splits}")
     return members
 
@@ -77,9 +78,7 @@ def stored_scores(workspace: WorkspaceLike = None, datasets: Collection[str] = (
     folders = stored_runs(workspace)
     known = sorted({folder.dataset for folder in folders})
     if unknown := [name for name in datasets if name not in known]:
-        raise UsageError(
-            f"nothing has been scored on {some_names(unknown)}, only on: {some_names(known) or 'none'}"
-        )
+        raise UsageError(f"nothing has been scored on {a_few(unknown)}, only on: {a_few(known) or 'none'}")
 
     dataset_of = cache(lambda labels: labels.load(workspace))
     reference_of = cache(lambda labels, videos: Reference.of(dataset_of(labels), videos, workspace))

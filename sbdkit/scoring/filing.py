@@ -12,8 +12,8 @@ from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_run
+from sbdkit.datasets.loading import PathLike
 from sbdkit.detectors import DEFAULT_DETECTOR, DETECTORS, load_detector
-from sbdkit.scoring.scorer import Location
 from sbdkit.scoring.store import Labels, Record, Request, RunFolder, stored_runs
 
 
@@ -34,7 +34,7 @@ class Filer:
     progress: Progress
     failures: list[InputError] = field(default_factory=list)
 
-    def given(self, run: Location, format: str | None, threshold: float | None) -> Entry:
+    def given(self, run: PathLike, format: str | None, threshold: float | None) -> Entry:
         path = Path(run)
         stored = {folder.name: folder for folder in stored_runs(self.workspace, self.dataset.name)}
         if not path.exists() and os.fspath(run) in stored:
@@ -45,7 +45,7 @@ class Filer:
             return self._of_stored(folder)
         return Entry(folder, os.fspath(run), run=loaded)
 
-    def of_detector(self, detector: Location) -> Entry:
+    def of_detector(self, detector: PathLike) -> Entry:
         given = name = os.fspath(detector)
         if not (isinstance(detector, str) and detector in DETECTORS):
             name = Path(detector).resolve().name

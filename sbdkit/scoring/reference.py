@@ -1,7 +1,7 @@
 """The labels that a run is scored against, and how much of their dataset they are."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,6 +10,7 @@ from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import SbdkitError, UsageError
 from sbdkit.core.ids import match_ids
 from sbdkit.core.transitions import Kind
+from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets.cards import Card, card_for
 
@@ -70,8 +71,8 @@ def _select(dataset: Dataset, names: Collection[str] | None) -> list[Video]:
     if names:
         matched = match_ids(list(dict.fromkeys(names)), [video.id for video in labelled])
         if unknown := [name for name in names if name not in matched]:
-            known = some_names(video.id for video in labelled)
-            raise UsageError(f"{dataset.name} has no labelled video {some_names(unknown)}; it has {known}")
+            known = a_few([video.id for video in labelled])
+            raise UsageError(f"{dataset.name} has no labelled video {a_few(unknown)}; it has {known}")
         wanted = set(matched.values())
         labelled = [video for video in labelled if video.id in wanted]
     if any(row.kind is Kind.UNKNOWN for video in labelled for row in video.rows):
@@ -80,8 +81,3 @@ def _select(dataset: Dataset, names: Collection[str] | None) -> list[Video]:
             "it serves as source footage and cannot be scored against"
         )
     return labelled
-
-
-def some_names(names: Iterable[str], limit: int = 5) -> str:
-    listed = list(names)
-    return ", ".join(listed[:limit]) + (f" and {len(listed) - limit} more" if len(listed) > limit else "")

@@ -1,29 +1,27 @@
 """Scoring one run against one reference."""
 
-import math
-import os
 from collections.abc import Collection
 from dataclasses import replace
 
 from sbdkit.core.dataset import Dataset, Run
 from sbdkit.core.errors import UsageError, warn
+from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import WorkspaceLike
 from sbdkit.datasets import load_dataset, load_run
 from sbdkit.datasets.flags import with_transitions
+from sbdkit.datasets.loading import PathLike, check_threshold
 from sbdkit.scoring.counts import ALL
 from sbdkit.scoring.frame_curves import is_frame_level
 from sbdkit.scoring.matching import Matching
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, Protocol, make_protocol
-from sbdkit.scoring.reference import Reference, some_names
+from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
 from sbdkit.scoring.videos import pair_videos
 
-Location = str | os.PathLike[str]
-
 
 def score(
-    reference: Dataset | Location,
-    run: Dataset | Location,
+    reference: Dataset | PathLike,
+    run: Dataset | PathLike,
     protocol: str | Protocol = DEFAULT_PROTOCOL,
     *,
     threshold: float | None = None,
@@ -46,7 +44,7 @@ def score(
 
 
 def score_against(
-    reference: Reference, run: Dataset | Location, protocol: Protocol, threshold: float | None
+    reference: Reference, run: Dataset | PathLike, protocol: Protocol, threshold: float | None
 ) -> Score:
     run = _as_run(run, threshold)
     paired = pair_videos(reference, run)
@@ -59,17 +57,12 @@ def score_against(
     if dropped:
         warn(
             f"{protocol.name} leaves out rows that overlap another of the same list, {sum(dropped.values())} "
-            f"in all when {run.name} is scored on {reference.dataset.name}: see {some_names(dropped)}"
+            f"in all when {run.name} is scored on {reference.dataset.name}: see {a_few(list(dropped))}"
         )
     return Score(reference, run, protocol, paired, matchings)
 
 
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not math.isfinite(threshold):
-        raise UsageError(f"the threshold must be a finite number, not {threshold}")
-
-
-def _as_run(run: Dataset | Location, threshold: float | None) -> Run:
+def _as_run(run: Dataset | PathLike, threshold: float | None) -> Run:
     check_threshold(threshold)
     if not isinstance(run, Dataset):
         run = load_run(run, threshold=threshold)

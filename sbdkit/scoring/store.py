@@ -11,12 +11,12 @@ from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import write_text
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_dataset, load_run, write_run
+from sbdkit.datasets.readers.base import FORMAT_VERSION, check_version
 from sbdkit.scoring.protocols import make_protocol
 from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
 from sbdkit.scoring.scorer import score_against
 
-FORMAT_VERSION = 1
 RECORD_FILE = "scoring.json"
 
 
@@ -99,11 +99,10 @@ class RunFolder:
             return None
         try:
             fields = json.loads(path.read_bytes())
-            if (version := fields["format_version"]) > FORMAT_VERSION:
-                raise InputError(path, f"format version {version} is newer than this sbdkit; upgrade it")
+            check_version(fields, path)
             requests = [Request(**request) for request in fields["requests"]]
             return Record(Labels(**fields["labels"]), fields["detector"], requests)
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(path, f"damaged ({error}); delete it and score the run again") from error
 
     def write_record(self, record: Record) -> None:

@@ -7,8 +7,9 @@ from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import warn
 from sbdkit.core.ids import match_ids
 from sbdkit.core.transitions import Transition
+from sbdkit.core.wording import a_few
 from sbdkit.scoring.matching import Rows, in_order, touch_test
-from sbdkit.scoring.reference import Reference, some_names
+from sbdkit.scoring.reference import Reference
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +31,12 @@ def pair_videos(reference: Reference, run: Dataset) -> list[PairedVideo]:
     if left_out := [video.id for video in selected if video.id not in matched]:
         warn(
             f"{run.name} leaves out {len(left_out)} of {len(selected)} videos, "
-            f"whose transitions count as misses: {some_names(left_out)}"
+            f"whose transitions count as misses: {a_few(left_out)}"
         )
     if strangers := sorted(in_run.keys() - matched.values()):
         warn(
             f"{dataset.name} lacks {len(strangers)} of the videos in {run.name}, "
-            f"which are not scored: {some_names(strangers)}"
+            f"which are not scored: {a_few(strangers)}"
         )
     return [_pair(video, in_run[matched[video.id]] if video.id in matched else None) for video in selected]
 
