@@ -15,7 +15,7 @@ from sbdkit.core.ids import VIDEO_SUFFIXES
 from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import flags, formats, video_files
-from sbdkit.datasets.readers import parquet, transitions_csv, two_csv
+from sbdkit.datasets.readers import parquet, transitions_csv, trecvid, two_csv
 from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import shown
 from sbdkit.datasets.validation import flag_past_end, problems, report_problems, validated
@@ -107,7 +107,21 @@ def load_run(path: PathLike, *, format: str | None = None, threshold: float | No
     if not (source := _source(path, format, None, outputs=True)):
         raise InputError(path, "holds no run in a known format")
     found = _read(path, *source, threshold)
-    run = found if isinstance(found, Run) else Run(found.name, found.videos)
+    return _checked(found if isinstance(found, Run) else Run(found.name, found.videos), threshold)
+
+
+def load_runs(path: PathLike, *, format: str | None = None, threshold: float | None = None) -> list[Run]:
+    """As `load_run`, but a TRECVID submission may hold several."""
+    path = Path(path)
+    if not path.is_file() or _source(path, format, None, outputs=True) != (trecvid.SUBMISSION, [path]):
+        return [load_run(path, format=format, threshold=threshold)]
+    return [
+        _checked(replace(run, videos=tuple(_without_repeats([(video, path) for video in run.videos]))), None)
+        for run in trecvid.read_submissions(path)
+    ]
+
+
+def _checked(run: Run, threshold: float | None) -> Run:
     run = validated(run if threshold is None else replace(run, threshold=threshold), wide_cuts=True)
     report_problems(run, strict=False)
     return run

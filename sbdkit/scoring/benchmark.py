@@ -54,7 +54,7 @@ def score_runs(
     filer = Filer(labels, dataset, selection.videos, workspace, device, progress)
 
     # Files are read before any detector runs, so that a bad one costs no time and leaves nothing behind.
-    given = [filer.given(run, run_format, threshold) for run in dict.fromkeys(runs)]
+    given = [entry for run in dict.fromkeys(runs) for entry in filer.given(run, run_format, threshold)]
     entries = [*map(filer.of_detector, dict.fromkeys(detectors)), *given] or filer.stored_or_default()
     refuse_repeated_names(entries)
     filed = [filer.file(entry, requests) for entry in entries]

@@ -11,8 +11,7 @@ from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
 from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress
 from sbdkit.core.workspace import Workspace
-from sbdkit.datasets import load_run
-from sbdkit.datasets.loading import PathLike
+from sbdkit.datasets.loading import PathLike, load_runs
 from sbdkit.detectors import DEFAULT_DETECTOR, DETECTORS, load_detector
 from sbdkit.scoring.store import Labels, Record, Request, RunFolder, stored_runs
 
@@ -34,16 +33,12 @@ class Filer:
     progress: Progress
     failures: list[InputError] = field(default_factory=list)
 
-    def given(self, run: PathLike, format: str | None, threshold: float | None) -> Entry:
-        path = Path(run)
+    def given(self, run: PathLike, format: str | None, threshold: float | None) -> list[Entry]:
+        source = os.fspath(run)
         stored = {folder.name: folder for folder in stored_runs(self.workspace, self.dataset.name)}
-        if not path.exists() and os.fspath(run) in stored:
-            return self._of_stored(stored[os.fspath(run)])
-        loaded = load_run(path, format=format, threshold=threshold)
-        folder = self._folder(loaded.name)
-        if folder.exists() and any(map(path.samefile, (folder.path, folder.run_file))):
-            return self._of_stored(folder)
-        return Entry(folder, os.fspath(run), run=loaded)
+        if not Path(run).exists() and source in stored:
+            return [self._of_stored(stored[source])]
+        return [self._of_file(source, each) for each in load_runs(run, format=format, threshold=threshold)]
 
     def of_detector(self, detector: PathLike) -> Entry:
         given = name = os.fspath(detector)
@@ -123,6 +118,12 @@ class Filer:
             f"{entry.source} has no current run on {name}, whose videos are not here: supply them with "
             f"`sbdkit ingest {name} PATH --videos DIR`, or a run with `sbdkit score --gt {name} RUN`"
         )
+
+    def _of_file(self, source: str, run: Run) -> Entry:
+        folder = self._folder(run.name)
+        if folder.exists() and any(map(Path(source).samefile, (folder.path, folder.run_file))):
+            return self._of_stored(folder)
+        return Entry(folder, source, run=run)
 
     def _of_stored(self, folder: RunFolder) -> Entry:
         """A detector's run is made again if it is out of date, unless its model has gone."""

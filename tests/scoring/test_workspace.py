@@ -75,6 +75,17 @@ def test_a_run_is_filed_with_every_protocol_asked_for(scored, truth, mine):
         assert scored(truth, *stored).counts == [("mine", 3, 1, 0)]
 
 
+def test_each_run_of_a_trecvid_submission_is_scored(scored, truth):
+    runs = (
+        f'<shotBoundaryResult sysId="{name}"><seg src="a.mpg"/><seg src="b.mpg">'
+        f'<trans type="CUT" preFNum="{pre}" postFNum="{pre + 1}"/></seg></shotBoundaryResult>'
+        for name, pre in (("good", 10), ("bad/2", 90))
+    )
+    Path("lab.xml").write_text(f"<shotBoundaryResults>{''.join(runs)}</shotBoundaryResults>")
+    assert scored(truth, "lab.xml").counts == [("lab-good", 1, 0, 2), ("lab-bad_2", 0, 1, 3)]
+    assert len(filed()) == 2
+
+
 def test_a_threshold_decides_anew_from_the_stored_run(scored, truth, mine):
     scored(truth, mine)
     assert scored(truth, "--threshold", 0.3).counts == [("mine", 3, 0, 0)]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
@@ -16,6 +17,7 @@ from sbdkit.datasets.text import plain_name, read_bytes, whole_number
 # The type is free text, and NIST reads anything but CUT as gradual.
 _KINDS = {kind.value: kind for kind in (Kind.SHARP, Kind.DISSOLVE, Kind.FADE, Kind.WIPE, Kind.OTHER)}
 _KINDS |= {"cut": Kind.SHARP, "dis": Kind.DISSOLVE, "foi": Kind.FADE, "oth": Kind.OTHER}
+_NOT_IN_NAMES = re.compile(r"[^\w.+-]+")
 
 
 class _Element(NamedTuple):
@@ -75,16 +77,25 @@ def read_reference(path: Path) -> Dataset:
     return Dataset(plain_name(path).stem, _videos(_elements(path), path))
 
 
+def read_submissions(path: Path) -> list[Run]:
+    """A group sent NIST all its runs in one file. If there are several, each has its sysId in its name."""
+    elements, stem = _elements(path), plain_name(path).stem
+    starts = [at for at, element in enumerate(elements) if element.tag == "shotboundaryresult"] or [0]
+    runs = []
+    for number, (start, stop) in enumerate(pairwise([*starts, len(elements)]), 1):
+        settings = dict(elements[start].attributes)
+        detector = settings.pop("sysid", None)
+        name = f"{stem}-{_NOT_IN_NAMES.sub('_', detector or str(number))}" if len(starts) > 1 else stem
+        runs.append(Run(name, _videos(elements[start:stop], path), detector=detector, settings=settings))
+    return runs
+
+
 def read_submission(path: Path) -> Run:
-    elements = _elements(path)
-    runs = [element for element in elements if element.tag == "shotboundaryresult"]
-    if len(runs) > 1:
+    if len(runs := read_submissions(path)) > 1:
         raise InputError(
-            path, f"holds {len(runs)} runs; give each shotBoundaryResult its own file", runs[1].line
+            path, f"holds {len(runs)} runs where one is needed; `sbdkit score` takes it as a RUN"
         )
-    settings = dict(runs[0].attributes) if runs else {}
-    detector = settings.pop("sysid", None)
-    return Run(plain_name(path).stem, _videos(elements, path), detector=detector, settings=settings)
+    return runs[0]
 
 
 REFERENCE = Format("trecvid", (".xml",), lambda _, start: re.search(r"(?i)<refSeg\b", start), read_reference)
