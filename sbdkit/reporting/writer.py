@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,8 @@ DOCUMENTS = (PAGE, "report.md", "report.tex")
 FIGURES = "report_figures"
 MARK = "Written by sbdkit report"
 _CSV_MARK = "dataset,labels,protocol,run,"
+_OUR_FIGURE = re.compile(r"[a-z0-9-]+-(precision-recall|reliability)\.(png|svg)")
+_NOT_OURS = "was not written by sbdkit: move it, or report elsewhere with -o"
 
 
 class Report(NamedTuple):
@@ -81,9 +84,11 @@ def _refuse_to_overwrite(folder: Path, sheets: Iterable[str]) -> None:
         if (folder / name).exists():
             with (folder / name).open("rb") as file:
                 if mark.encode() not in file.read(200):
-                    raise InputError(
-                        folder / name, "was not written by sbdkit: move it, or report elsewhere with -o"
-                    )
+                    raise InputError(folder / name, _NOT_OURS)
+    if (figures := folder / FIGURES).exists():  # it is replaced whole
+        for file in figures.iterdir():
+            if not file.name.startswith(".") and not _OUR_FIGURE.fullmatch(file.name):
+                raise InputError(file, _NOT_OURS)
 
 
 def _templates() -> jinja2.Environment:

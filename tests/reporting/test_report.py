@@ -14,6 +14,7 @@ from sbdkit import load_dataset, score
 from sbdkit.core.progress import no_progress
 from sbdkit.reporting import errors, write_report
 from sbdkit.reporting.boards import boards_of
+from tests.support.annotations import put
 from tests.support.edited import write_edited_dataset, write_edited_video
 from tests.support.labels import labels, run_of, write_csv
 
@@ -151,6 +152,9 @@ def test_a_users_own_file_is_not_overwritten(cli):
     Path("report.tex").write_text("my thesis")
     assert "report.tex: was not written by sbdkit" in cli("report", "-o", ".", status=1).stderr
     assert Path("report.tex").read_text() == "my thesis" and not Path("report.html").exists()
+    figure = put("reports/report_figures/overview.pdf", "my figure")
+    assert "overview.pdf: was not written by sbdkit" in cli("report", status=1).stderr
+    assert figure.read_text() == "my figure"
     assert "only on: truth" in cli("report", "--dataset", "other", status=2).stderr
 
 
