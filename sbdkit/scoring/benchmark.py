@@ -85,11 +85,24 @@ def stored_scores(workspace: WorkspaceLike = None, datasets: Collection[str] = (
     for folder in folders:
         if (datasets and folder.dataset not in datasets) or not (record := folder.read_record()):
             continue
-        run = folder.read_run()
+        run, scored = folder.read_run(), []
         for request in record.requests:
             try:
                 reference = reference_of(record.labels, tuple(request.videos or ()))
             except SbdkitError as error:
                 warn(f"{folder.path} is left out, since its labels cannot be used any more: {error}")
             else:
-                yield request.score(reference, run)
+                scored.append(request.score(reference, run))
+        if scored and record.detector:
+            _warn_if_out_of_date(scored[0], record.detector, record.labels, workspace)
+        yield from scored
+
+
+def _warn_if_out_of_date(score: Score, detector: str, labels: Labels, workspace: Workspace) -> None:
+    from sbdkit.scoring.detecting import is_out_of_date  # files are scored without a decoder
+
+    if is_out_of_date(score.run, detector, score.reference.dataset.videos, workspace):
+        warn(
+            f"{score.run.name} on {score.dataset} is reported as it was stored, but its videos or detector "
+            f"have changed since: `sbdkit score --gt {labels.location}` makes it again"
+        )

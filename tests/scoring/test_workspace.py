@@ -1,5 +1,6 @@
 import json
 import shutil
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -181,7 +182,11 @@ def test_a_detectors_run_is_reused_until_a_video_changes(scored, clips, decoded)
     assert decoded == ["a", "b"]
 
     write_edited_video(clips / "b.mp4", [(19, 20)], 90)
+    with pytest.warns(match="have changed since: `sbdkit score --gt"):
+        filed()
     again = scored(clips)
+    with warnings.catch_warnings(action="error"):
+        filed()
     assert again.counts == [("histogram", 2, 0, 1)] and "replacing" in again.stderr
     assert decoded == ["a", "b", "b"]
 
@@ -194,6 +199,8 @@ def test_new_weights_make_the_run_again(scored, clips, decoded, monkeypatch):
     old = load_detector("histogram")
     new = SimpleNamespace(name=old.name, threshold=old.threshold, weights_hash="retrained")
     monkeypatch.setattr(detecting, "load_detector", lambda *_, **__: new)
+    with pytest.warns(match="have changed since"):
+        filed()
     assert "replacing" in scored(clips).stderr
     assert decoded == ["a", "b", "a", "b"]
 
