@@ -96,8 +96,9 @@ def _facts(reference: Reference) -> str:
             f"Videos by who labelled them: {a_few([f'{who} {n}' for who, n in labellers.most_common()])}."
         )
     if reference.is_partial:
+        part = f"the part “{reference.whole_part}”" if reference.whole_part else "part"
         sentences.append(
-            "This is part of the dataset, so its scores cannot be compared with totals for the whole."
+            f"This is {part} of the dataset, so its scores cannot be compared with totals for the whole."
         )
     if reference.card:
         sentences.append(f"Credit: {reference.card.credit}")

@@ -22,7 +22,9 @@ def quoted_totals(reference: Reference) -> Table | None:
         [_system(score), score.protocol or "unknown", *_cells(score.total), score.source]
         for score in [score for score in published if score.headline] or published
     ]
-    table = Table("Quoted totals", ["System", "Protocol", *_COLUMNS, "Source"], rows, _notes(published))
+    scope = f"These are totals for the part “{reference.whole_part}”. " if reference.whole_part else ""
+    note = (scope + _notes(published)).strip()
+    table = Table("Quoted totals", ["System", "Protocol", *_COLUMNS, "Source"], rows, note)
     return table.without_empty_columns() if rows else None
 
 

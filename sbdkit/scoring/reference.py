@@ -48,6 +48,12 @@ class Reference:
         return len(self.videos) < self.whole_size
 
     @property
+    def whole_part(self) -> str | None:
+        """The card's name for these videos, such as "test", if they are exactly one of its parts."""
+        on_card = self.card.coverage(self.videos) if self.card else None
+        return on_card.parts[0].name if on_card and on_card.is_whole and len(on_card.parts) == 1 else None
+
+    @property
     def coverage(self) -> str:
         """Such as "42 videos", or "1 of 17 videos"."""
         whole = f"{self.whole_size} video{'s' * (self.whole_size != 1)}"

@@ -75,6 +75,14 @@ def test_published_totals_stand_only_beside_the_whole_dataset():
     assert {cells[0] for table in quoted.quoted_per_video(part) for cells in table.rows} == {"BG_11362"}
 
 
+def test_totals_published_for_one_part_say_which():
+    first, second = ([video.id for video in part.videos] for part in load_card("trecvid2001").parts)
+    videos = {video: [CUT] for video in first + second}
+    reference = score(labels("trecvid2001", **videos), run_of(**videos), videos=first).reference
+    assert reference.is_partial
+    assert quoted.quoted_totals(reference).note.startswith("These are totals for the part “2001a”.")
+
+
 @pytest.mark.parametrize(
     ("span", "frames"),
     [
