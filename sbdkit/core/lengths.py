@@ -14,6 +14,9 @@ class Length(NamedTuple):
     amount: Fraction
     in_frames: bool = False  # or else in seconds
 
+    def __str__(self) -> str:
+        return f"{self.amount}f" if self.in_frames else f"{float(self.amount):g}"
+
 
 LengthLike = Length | Fraction | float | str
 

@@ -1,9 +1,11 @@
 """Detections from a run that was saved or edited, in place of a detector's."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import numpy as np
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.ids import match_ids
-from sbdkit.core.lengths import LengthLike
+from sbdkit.core.lengths import Length, LengthLike
 from sbdkit.core.shots import ShotRules
 from sbdkit.core.transitions import Transition
 from sbdkit.detection.result import Detection
@@ -54,10 +56,7 @@ def restored(run: Run, rules: ShotRules) -> Iterator[Detection]:
         if DECODED not in video.extra or not (video.rate and video.width and video.height):
             cause = f"it lacks the frame times of '{video.id}'; name the video, and this file with --run"
             raise InputError(run.name, cause)
-        try:
-            decoded = unpack_decoded(video.extra[DECODED])
-        except ValueError as error:
-            raise InputError(run.name, f"the frame times of '{video.id}' are damaged") from error
+        decoded = _decoded(run, video)
         yield Detection(
             video=video.id,
             path=video.path,
@@ -71,17 +70,34 @@ def restored(run: Run, rules: ShotRules) -> Iterator[Detection]:
         )
 
 
+def _decoded(run: Run, video: Video) -> dict[str, Any]:
+    try:
+        return unpack_decoded(video.extra[DECODED])
+    except ValueError as error:
+        raise InputError(run.name, f"the frame times of '{video.id}' are damaged") from error
+
+
+def covered_frames(run: Run, video: Video) -> range:
+    """The frames that the run has examined. Labels, and runs that do not say, cover any number."""
+    return _decoded(run, video)["frame_range"] if DECODED in video.extra else range(sys.maxsize)
+
+
 def apply_run(
     source: str | os.PathLike[str], run: RunLike, *, threshold: float | None = None, **options: Any
 ) -> Detection:
     """Take a video's transitions from a run or labels in any known format, and only its times from itself.
 
-    `options` are those of `detect`.
+    `options` are those of `detect`. A run that examined only a range of the video gives only that range.
     """
     run = as_run(run, threshold)
     video = video_in_run(run, source)
-    empty = timed_only(source, **options)
+    covered = covered_frames(run, video)
+    bounds = {"start": covered.start, "end": covered.stop}
+    unset = {name: Length(Fraction(at), True) for name, at in bounds.items() if options.get(name) is None}
+    empty = timed_only(source, **options | unset)
     examined = empty.frame_range
+    if examined.start < covered.start or examined.stop > covered.stop:
+        raise InputError(run.name, f"it examined only frames {covered.start}-{covered[-1]} of '{video.id}'")
     if options.get("end") is None:
         check_fit(run, video, len(empty.timeline))
     # A gradual that runs over an edge of the range still counts, as far as it lies inside.

@@ -195,3 +195,11 @@ def test_folder_of_images_is_split(base, ffmpeg):
 def test_missing_ffmpeg_is_explained(cli, video, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "needs the ffmpeg program" in cli("split", video, "-d", "histogram", status=1).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--skip-shorter", "1f"]], ids=["one pass", "two passes"])
+def test_run_of_a_range_gives_no_clip_outside_it(cli, video, ffmpeg, options):
+    cli("detect", video, "-d", "histogram", "--start", "10f", "--end", "30f", "-o", "part.json")
+    printed = cli("split", video, "--run", "part.json", *options).stdout
+    assert printed == "clips/a-001.mp4  frames 10-19\nclips/a-002.mp4  frames 20-29\n"
+    assert "only frames 10-29" in cli("split", video, "--run", "part.json", "--end", "50f", status=1).stderr

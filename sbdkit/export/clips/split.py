@@ -1,7 +1,6 @@
 """Splitting a video into its shots."""
 
 import os
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,11 +20,12 @@ from sbdkit.export.clips.encoding import encode_clips
 from sbdkit.export.clips.pictures import Encoding
 from sbdkit.export.clips.tool import find_ffmpeg
 from sbdkit.export.safety import Series, check_rereadable, numbered_files
-from sbdkit.export.saved import RunLike, apply_run, as_run, check_fit, video_in_run
+from sbdkit.export.saved import RunLike, apply_run, as_run, check_fit, covered_frames, video_in_run
 from sbdkit.video.decoder import RateLike, VideoReader
 from sbdkit.video.paths import is_image_folder, is_url
 
 _NEED_TIMES = ("start", "end", "min_length", "max_length")
+_SHORTER = "it has fewer frames than when its shots were found"
 
 
 class Clip(NamedTuple):
@@ -112,17 +112,19 @@ class _Splitter:
 
         def verify(_: VideoReader, shots: list[Shot]) -> None:
             if [shot[:2] for shot in shots] != [shot[:2] for shot in wanted.values()]:
-                raise InputError(self.location, "it has fewer frames than when its shots were found")
+                raise InputError(self.location, _SHORTER)
 
         return self._encode(wanted, len(detection.shots), detection.rate, verify)
 
     def encode_run(self, run: Run, gapless: bool, rate: RateLike | None) -> list[Clip]:
-        """Frame numbers are all that this needs, which saves a pass over the video: the last shot is open."""
+        """Frame numbers are all that this needs, which saves a pass over the video."""
         video = video_in_run(run, self.location)
-        planned = find_shots(run.detections(video), range(sys.maxsize), Fraction, ShotRules(gapless))
+        planned = find_shots(run.detections(video), covered_frames(run, video), Fraction, ShotRules(gapless))
 
-        def verify(reader: VideoReader, _: list[Shot]) -> None:
+        def verify(reader: VideoReader, shots: list[Shot]) -> None:
             check_fit(run, video, len(reader.timeline()))
+            if len(shots) < len(planned):
+                raise InputError(self.location, _SHORTER)
             for message in reader.warnings():
                 warn(message)
 
