@@ -2,13 +2,18 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import tee
 from pathlib import Path
+
+import numpy as np
 
 from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.detectors.blocks import Measures
 from sbdkit.detectors.deepsbd.detector import DeepSbdDetector
 from sbdkit.detectors.model_folder import MODEL_FILE, read_model_info
 from sbdkit.experiments.measuring import (
@@ -29,6 +34,7 @@ from sbdkit.experiments.pages import (
 from sbdkit.reporting.table import Cell, Table
 from sbdkit.training import Recipe, load_recipe, train
 from sbdkit.training.sources import training_videos
+from sbdkit.video import FrameBatch
 
 # The paper's sharp and gradual F on TRECVID 2007, from its Tables XI and X.
 TRAINING_SETS = {
@@ -110,26 +116,44 @@ def training_sets(
         f"{len(training_videos(recipe, source, workspace)):,} videos, weight {source.weight:g}"
         for source in recipe.data
     ]
-    rows, seconds = [], []
-    for name, each in recipes.items():
-        folder = _scratch(each, workspace)
+    folders = [_scratch(each, workspace) for each in recipes.values()]
+    for each, folder in zip(recipes.values(), folders, strict=True):
         if not (folder / MODEL_FILE).exists():
             train(each, folder, device=device, workspace=workspace, progress=progress)
-        detector = load_deepsbd(str(folder), device, workspace)
-        measured = measure_videos(dataset, detector.frame_size, detector.measure, progress)
-        rows.append([name, *_cells(dataset, detector, measured), *TRAINING_SETS[name]])
-        seconds.append(read_model_info(folder, ["deepsbd"]).training["cpu_seconds"])
-    for each in recipes.values():  # kept until now, so that a killed experiment goes on where it was
-        shutil.rmtree(_scratch(each, workspace))
+    detectors = [load_deepsbd(str(folder), device, workspace) for folder in folders]
+    seconds = [read_model_info(folder, ["deepsbd"]).training["cpu_seconds"] for folder in folders]
+    measured = _measure_together(dataset, detectors, progress)
+    rows = [
+        [name, *_cells(dataset, detector, measures), *quoted]
+        for (name, quoted), detector, measures in zip(TRAINING_SETS.items(), detectors, measured, strict=True)
+    ]
+    for folder in folders:  # kept until now, so that a killed experiment goes on where it was
+        shutil.rmtree(folder)
     schedule = recipe.schedule
     budget = (
-        f"Each row is {describe_network(detector.classifier.network.settings)} Each was trained once, "
+        f"Each row is {describe_network(detectors[0].classifier.network.settings)} Each was trained once, "
         f"from {recipe.name}, for {schedule.steps:,} steps of {schedule.batch} windows, on {device} "
         f"({min(seconds):.0f} to {max(seconds):.0f} CPU-seconds). The sources are {'; '.join(sources)}."
     )
     note = f"{SOURCE_OF_QUOTES} Their r is TRECVID 2003 to 2006. Intervals are over videos, not over seeds."
     table = Table("Training sets", ["Trained on", *_COLUMNS], rows, note)
     return Experiment("training-sets", table.title, [budget, _describe(dataset)], table)
+
+
+def _measure_together(
+    dataset: Dataset, detectors: Sequence[DeepSbdDetector], progress: Progress
+) -> list[Measured]:
+    """Decoding costs more than a narrow network does, so they share it."""
+
+    def measure(batches: Iterable[FrameBatch]) -> Iterator[Measures]:
+        copies = zip(detectors, tee(batches, len(detectors)), strict=True)
+        return map(np.stack, zip(*(detector.measure(copy) for detector, copy in copies), strict=True))
+
+    stacked = measure_videos(dataset, detectors[0].frame_size, measure, progress)
+    return [
+        {video: [part[place] for part in parts] for video, parts in stacked.items()}
+        for place in range(len(detectors))
+    ]
 
 
 def _only(recipe: Recipe, training_set: str) -> Recipe:

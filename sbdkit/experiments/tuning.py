@@ -199,7 +199,7 @@ def _fit_verifier(kind: Kind, videos: Sequence[_Proposed]) -> Verifier:
     examples = [example for video in videos for example in video.examples(kind)]
     truths = [truth for _, truth in examples]
     if len(set(truths)) < 2:
-        raise SbdkitError(f"too little data: the {kind} verifier needs both right and wrong proposals")
+        raise SbdkitError(f"too little data for the {kind} SVM: add a dataset from `sbdkit synth videos`")
     evidence = np.array([evidence for evidence, _ in examples], np.float64)
     scale = np.sqrt(SVM_GAMMA / evidence.shape[1]) / (evidence.std(axis=0) + 1e-6)
     svm = SVC(C=SVM_COST, gamma=1.0).fit(evidence * scale, truths)

@@ -28,7 +28,7 @@ class Stages:
     classifier: Classifier = "svm_fc8"
     merge: bool = True  # neighbouring windows with one label are one transition
     histogram_step: bool = True  # drop a gradual whose ends have like colours...
-    least_distance: float = 0.2  # ...which is a Bhattacharyya distance below this
+    least_distance: float = 0.35  # ...which is a Bhattacharyya distance below this
     narrow_cuts: bool = True  # otherwise a cut is as wide as its windows, as in the paper
 
 
