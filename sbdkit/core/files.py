@@ -1,6 +1,7 @@
 """Writing that leaves either the whole result or nothing."""
 
 import hashlib
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -50,6 +51,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def real_path(path: Path) -> Path:
+    """Unlike `Path.resolve`, this leaves a link that leads to itself to fail when it is opened."""
+    return Path(os.path.realpath(path))
 
 
 def content_hash(path: Path) -> str:

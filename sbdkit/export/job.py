@@ -1,13 +1,16 @@
 """From the paths that a user names to finished outputs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sbdkit.core.dataset import Run
 from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.shots import ShotRules
 from sbdkit.core.workspace import WorkspaceLike
@@ -16,7 +19,7 @@ from sbdkit.detection.result import Detection
 from sbdkit.detection.single import DetectorLike, detect
 from sbdkit.detectors import DEFAULT_DETECTOR, load_detector
 from sbdkit.export.outputs import Output, Outputs, Printer
-from sbdkit.export.saved import SAVED_SUFFIXES, RunLike, apply_run, as_run, restored
+from sbdkit.export.saved import SAVED_SUFFIXES, RunLike, apply_run, as_run, restored, video_in_run
 from sbdkit.export.writers.thumbnails import DEFAULT_SIDE
 from sbdkit.parallel import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
@@ -74,13 +77,13 @@ def detect_to_files(
     if saved:
         job.decide_again(saved)
     elif given:
-        job.one_by_one(videos, lambda video: apply_run(video.location, given, video_id=video.id, **options))
+        job.apply(given, videos, options)
     elif (
         is_on_ray()
         or is_storage_uri(paths[0])
         or [str(video.location) for video in videos] != [_as_listed(paths[0])]
     ):
-        job.in_parallel(paths, detector, device=device, workspace=workspace, workers=workers, **options)
+        job.in_parallel(videos, detector, device=device, workspace=workspace, workers=workers, **options)
     else:  # workers would cost a single file more time to start than they could save
         if isinstance(detector, str | os.PathLike):
             detector = load_detector(detector, device=device, workspace=workspace)
@@ -118,6 +121,26 @@ class _Job:
             self._finish(detection)
         self.files.write_together(lambda: restored(run, self.rules))
 
+    def apply(self, run: Run, videos: list[VideoFile], options: dict[str, Any]) -> None:
+        """Where files of one name all match the same video of the run, only its own id gets it."""
+        claims = defaultdict(list)
+        for video in videos:
+            with suppress(InputError):  # `apply_run` reports it
+                claims[video_in_run(run, video.location or video.id).id].append(video.id)
+        losers = {
+            claimant: name
+            for name, claimants in claims.items()
+            if len(claimants) > 1
+            for claimant in set(claimants) - match_ids(claimants, [name]).keys()
+        }
+
+        def find(video: Any) -> Detection:
+            if video.id in losers:
+                raise InputError(run.name, f"it has no video '{video.id}', only '{losers[video.id]}'")
+            return apply_run(video.location, run, video_id=video.id, **options)
+
+        self.one_by_one(videos, find)
+
     def one_by_one(self, videos: list[VideoFile], find: Callable[[Any], Detection]) -> None:
         found = []
         for video in videos:
@@ -130,11 +153,11 @@ class _Job:
         if found:
             self.files.write_together(lambda: found)
 
-    def in_parallel(self, paths: Paths, detector: DetectorLike, **options: Any) -> None:
+    def in_parallel(self, videos: list[VideoFile], detector: DetectorLike, **options: Any) -> None:
         from sbdkit.detection.batch import detect_videos, journal_beside, remove_journal
 
         journal = self.files.anchor and journal_beside(self.files.anchor)
-        run, failures = detect_videos(paths, detector, journal=journal, on_detection=self._finish, **options)
+        run, failures = detect_videos(videos, detector, journal=journal, on_detection=self._finish, **options)
         self.tally.failures += [failure.error for failure in failures]
         if run.videos:
             self.files.write_together(lambda: restored(run, self.rules))

@@ -13,6 +13,7 @@ import numpy as np
 
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
+from sbdkit.core.files import real_path
 from sbdkit.core.ids import match_ids
 from sbdkit.core.lengths import Length, LengthLike
 from sbdkit.core.shots import ShotRules
@@ -118,14 +119,14 @@ def timed_only(source: str | os.PathLike[str], **options: Any) -> Detection:
 
 def video_in_run(run: Run, source: str | os.PathLike[str]) -> Video:
     """By its file, or else by the longest end of its path that is an id in the run."""
-    path = Path(source).resolve()
+    path = Path(source).absolute()
     for video in run.videos:
-        if video.path and video.path.name == Path(source).name and video.path.resolve() == path:
+        if video.path and video.path.name == path.name and real_path(video.path) == real_path(path):
             return video
-    videos, parts = {video.id: video for video in run.videos}, Path(source).absolute().parts
+    videos, parts = {video.id: video for video in run.videos}, path.parts
     for start in range(1, len(parts)):
         name = "/".join(parts[start:])
-        if found := videos.get(name) or videos.get(name.removesuffix(Path(source).suffix)):
+        if found := videos.get(name) or videos.get(name.removesuffix(path.suffix)):
             return found
     if matches := match_ids([parts[-1]], videos):
         return videos[matches[parts[-1]]]

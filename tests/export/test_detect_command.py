@@ -191,3 +191,13 @@ def test_plain_call_imports_no_writers_library(video):
     }
     assert "av" in loaded.split()
     assert not unwanted & set(loaded.split())
+
+
+def test_labels_of_one_video_do_not_go_to_its_namesake(detect):
+    Path("in/sub").mkdir(parents=True)
+    for name in ("in/a.mp4", "in/sub/a.mp4", "in/sub/b.mp4"):
+        shutil.copy("a.mp4", name)
+    write_csv(Path("edited.csv"), a=[(9, 10)], b=[(29, 30)])
+    result = detect("in", "--run", "edited.csv", "--json", status=1)
+    assert [json.loads(line)["video"] for line in result.stdout.splitlines()] == ["a", "sub/b"]
+    assert "edited.csv: it has no video 'sub/a'" in result.stderr
