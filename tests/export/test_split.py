@@ -96,6 +96,19 @@ def test_clips_hold_exactly_their_frames_and_sound(base, ffmpeg, name):
             assert sound_places(clip.path, base[1]) == [place] * tracks
 
 
+@pytest.mark.parametrize("channels", [9, 16])
+def test_many_channels_become_pairs_without_mixing(video, ffmpeg, channels):
+    tones = "|".join(f"{number / 20}*sin(2*PI*200*t)" for number in range(1, channels + 1))
+    ffmpeg(f"-i {video} -f lavfi -i aevalsrc={tones}:s={RATE} -t 0.4 -c:v copy -c:a pcm_s16le master.mov")
+    (clip,) = split("master.mov", run=run_of(master=[]))
+    levels = []
+    for track in range((channels + 1) // 2):
+        with av.open(clip.path) as container:
+            samples = list(container.decode(audio=track))[3].to_ndarray()
+        levels += np.round(20 * 2**0.5 * samples.std(axis=1)).tolist()
+    assert levels == list(range(1, channels + 1))
+
+
 def test_sound_follows_timestamps_that_restart(base, ffmpeg):
     ffmpeg(f"-i {base[0]} -c:v copy -ar 48000 part.ts")
     Path("twice.ts").write_bytes(Path("part.ts").read_bytes() * 2)
@@ -182,6 +195,7 @@ def test_sources_that_cannot_be_split_are_refused(cli, video, ffmpeg):
     os.mkfifo("pipe.ts")
     assert "read only once" in cli("split", "pipe.ts", status=2).stderr
     assert "read only once" in cli("detect", "pipe.ts", "-o", "a.html", status=2).stderr
+    assert "is not a URL" in cli("split", "http://[", status=2).stderr
     assert "one video at a time" in cli("split", ".", status=2).stderr
 
 

@@ -16,6 +16,7 @@ from sbdkit.export.clips.pictures import SMALLEST_RESTART, Stretch
 from sbdkit.video.container import open_container
 
 _SAMPLE_BYTES = 2
+_MOST_CHANNELS = 8
 # Timestamps jitter, and obeying each would click. This is just less than one lost packet, in seconds.
 _SLACK = Fraction(1, 50)
 
@@ -66,6 +67,7 @@ class _Track:
         self._end = end
         self._sound: Sound | None = None
         self._resampler: tuple[object, av.AudioResampler] | None = None
+        self._layout: av.AudioLayout | str | None = None
         self._stamp: Fraction | None = None
         self._time = Fraction(0)
         self.is_done = False
@@ -91,7 +93,11 @@ class _Track:
         """A broadcast may change its channels or rate in mid-stream; the track keeps its first."""
         kind = frame.format.name, frame.layout.name, frame.rate
         if self._resampler is None or self._resampler[0] != kind:
-            self._resampler = kind, av.AudioResampler("s16", f"{sound.channels}c", sound.rate)
+            # ffmpeg will assume the usual layout. Channels that go into pairs must not be mixed to fit one.
+            self._layout = self._layout or (
+                frame.layout if sound.channels > _MOST_CHANNELS else f"{sound.channels}c"
+            )
+            self._resampler = kind, av.AudioResampler("s16", self._layout, sound.rate)
         frame.pts = None
         return self._resampler[1].resample(frame)
 
@@ -115,7 +121,7 @@ class _Track:
 def with_sound(index: int, shot: Shot, sounds: Sequence[Sound]) -> Any:
     """The part of an ffmpeg command that turns `INDEX.silent.mp4` into `INDEX.mp4`."""
     streams, tags = [ffmpeg.input(f"{index}.silent.mp4").video], {}
-    for number, sound in enumerate(sounds):
+    for sound in sounds:
         part = ffmpeg.input(
             sound.file,
             format="s16le",
@@ -124,6 +130,18 @@ def with_sound(index: int, shot: Shot, sounds: Sequence[Sound]) -> Any:
             skip_initial_bytes=sound.offset(shot.start_time),
             t=f"{max(float(shot.duration), 0.001):.6f}",
         )
-        streams.append(part.audio)
-        tags[f"metadata:s:a:{number}"] = f"language={sound.language}"
+        for track in _encodable(part.audio, sound.channels):
+            tags[f"metadata:s:a:{len(streams) - 1}"] = f"language={sound.language}"
+            streams.append(track)
     return ffmpeg.output(*streams, f"{index}.mp4", vcodec="copy", acodec="aac", movflags="+faststart", **tags)
+
+
+def _encodable(track: Any, channels: int) -> list[Any]:
+    """More channels than AAC holds, as broadcast masters have, become a track for each pair."""
+    if channels <= _MOST_CHANNELS:
+        return [track]
+    pairs = [range(channels)[first : first + 2] for first in range(0, channels, 2)]
+    return [
+        track.filter("channelmap", "|".join(map(str, pair)), "stereo" if len(pair) == 2 else "mono")
+        for pair in pairs
+    ]
