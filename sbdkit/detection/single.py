@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from sbdkit.detection.result import Detection
 from sbdkit.detectors import DEFAULT_DETECTOR, Detector, Findings, load_detector
 from sbdkit.video.decoder import RateLike, Source, VideoReader
 from sbdkit.video.frames import CropLike, FrameBatch
+from sbdkit.video.paths import url_parts
 
 DetectorLike = Detector | str | os.PathLike[str]
 
@@ -112,7 +113,7 @@ def id_of_source(location: Path | str | None) -> str:
     if location is None:
         return "array"
     if isinstance(location, str):
-        url = urlsplit(location)
+        url = url_parts(location)
         return Path(unquote(url.path)).stem or url.hostname or url.scheme
     return location.resolve().name if location.is_dir() else location.stem
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import scratch_file
+from sbdkit.core.files import real_path, scratch_file
 from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from sbdkit.detection.result import Detection
 from sbdkit.export.formats import FORMATS, Format, format_named, format_of
@@ -47,7 +47,9 @@ class Output:
         return cls(format_named(format) if format else format_of(target), target)
 
     def path(self, video_id: str = PLACEHOLDER) -> Path:
-        return Path(self.target.replace(PLACEHOLDER, relative_path(video_id))).expanduser()
+        # Before the id goes in, which may start with ~ too. `Path.expanduser` raises at `~draft.csv`.
+        target = os.path.expanduser(self.target)  # noqa: PTH111
+        return Path(target.replace(PLACEHOLDER, relative_path(video_id)))
 
     @property
     def is_folder(self) -> bool:
@@ -82,14 +84,17 @@ class Outputs:
         self._check_printing(len(sources))
         if self._files:
             inputs = [*other_inputs, *(path for path in sources.values() if isinstance(path, Path))]
-            self._check(sources, {path.resolve() for path in inputs})
+            self._check(sources, {real_path(path) for path in inputs})
 
     @property
     def anchor(self) -> Path | None:
         """A path that stands for these outputs: the first, up to the part that depends on the video."""
         if not self._files:
             return None
-        path = self._files[0].path().absolute()
+        first = self._files[0]
+        path = first.path().absolute()
+        if first.is_folder:  # what lies above it may not be writable
+            path /= first.format.name
         return next((part for part in reversed(path.parents) if PLACEHOLDER in part.name), path)
 
     def _check_printing(self, videos: int) -> None:
@@ -111,7 +116,7 @@ class Outputs:
             if output.is_folder:
                 for video, source in sources.items():
                     series = Series(output.path(video), video, source, SUFFIX)
-                    if series.folder.resolve() in inputs:
+                    if real_path(series.folder) in inputs:
                         raise UsageError(f"{series.folder}: thumbnails cannot go among a video's own images")
                     series.check(listing(series.folder), self._overwrite)
                 continue
@@ -125,7 +130,7 @@ class Outputs:
 
     def _check_file(self, path: Path, inputs: set[Path], taken: set[Path]) -> None:
         check_writable(path)
-        real = path.resolve()
+        real = real_path(path)
         if real in inputs:
             raise UsageError(f"{path}: an input cannot be an output")
         if real.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
@@ -145,7 +150,7 @@ class Outputs:
             if output.is_folder:
                 output.format.load()(thumbnails(), Series(path, detection.video, detection.path, SUFFIX))
             elif output.format.name == "html":
-                page = output.format.load()(detection, thumbnails(), path.resolve().parent)
+                page = output.format.load()(detection, thumbnails(), real_path(path).parent)
                 with _replacing(path) as scratch:
                     scratch.write_bytes(_encoded(page))
             else:
@@ -205,7 +210,7 @@ def _encoded(text: str) -> bytes:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[Path]:
-    real = path.resolve()
+    real = real_path(path)
     with scratch_file(real) as scratch:
         yield scratch
         Written(real.parent, real.name).replace_with({real.name: scratch})

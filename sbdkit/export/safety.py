@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import file_stamp, write_text
+from sbdkit.core.files import file_stamp, real_path, write_text
 from sbdkit.core.workspace import cache_folder
 
 Numbered = dict[tuple[str, str], list[Path]]
@@ -24,7 +24,7 @@ class Written:
     """
 
     def __init__(self, folder: Path, *job: object) -> None:
-        key = hashlib.sha256(ascii([str(part) for part in (folder.resolve(), *job)]).encode()).hexdigest()
+        key = hashlib.sha256(ascii([str(part) for part in (real_path(folder), *job)]).encode()).hexdigest()
         self._folder = folder
         self._record = cache_folder() / "written" / f"{key[:32]}.json"
         self._stamps: set[tuple[str, str]] = set()
@@ -69,7 +69,7 @@ class Series:
     def __init__(self, folder: Path, video_id: str, source: Path | str | None, suffix: str) -> None:
         base = folder / relative_path(video_id)
         self.folder, self._stem, self._suffix = base.parent, base.name, suffix
-        self._source = source.resolve() if isinstance(source, Path) else source
+        self._source = real_path(source) if isinstance(source, Path) else source
         self.written = Written(base.parent, base.name, self._source, suffix)
 
     def path(self, number: int, count: int) -> Path:
@@ -79,7 +79,7 @@ class Series:
         """`present` is `numbered_files` of the folder, which many videos may share."""
         check_writable(self.path(1, 1))
         for path in present.get((self._stem, self._suffix), []):
-            if path.resolve() == self._source:
+            if real_path(path) == self._source:
                 raise UsageError(f"{path}: an input cannot be an output")
             self.written.check(path.name, overwrite)
 
@@ -108,7 +108,7 @@ def check_writable(path: Path) -> None:
     """Leaves nothing behind: missing folders are made only when there is something to write."""
     try:
         path.exists()  # fails for a name that is too long
-        folder = next(folder for folder in path.resolve().parents if folder.exists())
+        folder = next(folder for folder in real_path(path).parents if folder.exists())
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise UsageError(f"{path}: cannot be written ({error.strerror})") from error

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import numpy as np
 from av import VideoFrame
@@ -22,7 +22,7 @@ from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
 from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Size
-from sbdkit.video.paths import is_url
+from sbdkit.video.paths import is_url, url_parts
 from sbdkit.video.quick import quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
 from sbdkit.video.selection import Selection
@@ -38,6 +38,7 @@ Source = str | os.PathLike[str] | NDArray[Any]
 RateLike = Fraction | float | str
 
 DEFAULT_RATE = Fraction(25)
+_HIGHEST_RATE = 1_000_000
 _WORTH_PASSING_OVER = 100  # frames
 MOST_THREADS = 8  # each holds frames of its own, and more gain little
 
@@ -225,7 +226,7 @@ def _location(source: Source) -> str | Path | None:
         return None
     if not is_url(source):
         return Path(source)
-    url = urlsplit(str(source))
+    url = url_parts(str(source))
     return Path(unquote(url.path)) if url.scheme == "file" else str(source)
 
 
@@ -234,8 +235,10 @@ def _parse_rate(value: RateLike) -> Fraction:
         rate = Fraction(str(value)).limit_denominator(100_000)
     except (ValueError, ZeroDivisionError):
         rate = Fraction(0)
-    if rate <= 0:
-        raise UsageError(f"'{value}' is not a frame rate: use a number above 0, such as 25 or 30000/1001")
+    if not 0 < rate <= _HIGHEST_RATE:
+        raise UsageError(
+            f"'{value}' is not a frame rate above 0 and up to {_HIGHEST_RATE:,}, such as 25 or 30000/1001"
+        )
     return rate
 
 

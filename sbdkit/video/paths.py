@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
+from urllib.parse import SplitResult, urlsplit
 
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
@@ -19,14 +20,23 @@ def is_url(source: object) -> bool:
     return isinstance(source, str) and _URL.match(source) is not None
 
 
+def url_parts(url: str) -> SplitResult:
+    try:
+        return urlsplit(url)
+    except ValueError as error:
+        raise UsageError(f"'{url}' is not a URL: {error}") from error
+
+
 def find_videos(folder: str | os.PathLike[str]) -> list[Path]:
     """The video files in a tree, sorted. If it has none, its folders of numbered images.
 
-    Images beside video files are taken for thumbnails. Hidden files and folders are left out.
+    Images beside video files are taken for thumbnails. Hidden files and folders are left out. A subfolder
+    that cannot be listed is included, so that it fails like a bad file and does not stop the rest.
     """
     videos, image_folders = [], []
     visited = set()
-    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+    errors: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append, followlinks=True):
         visited.add(os.path.realpath(parent))
         folders[:] = sorted(
             name for name in _visible(folders) if not _leads_back(Path(parent, name), visited)
@@ -34,7 +44,9 @@ def find_videos(folder: str | os.PathLike[str]) -> list[Path]:
         videos += [Path(parent, name) for name in _visible(names) if _suffix(name) in VIDEO_SUFFIXES]
         if not videos and any(len(sequence) > 1 for sequence in _sequences(names)):
             image_folders.append(Path(parent))
-    return sorted(videos or image_folders)
+    if not visited:
+        _refuse(errors[0])
+    return sorted([*(videos or image_folders), *(Path(error.filename) for error in errors)])
 
 
 def is_image_folder(source: str | os.PathLike[str]) -> bool:

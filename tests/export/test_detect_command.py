@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -94,6 +95,7 @@ def test_labels_stand_in_for_the_detector(detect):
         (["b.mp4", "-o", "b.edl"], "put {video} in the name"),
         (["--thumbnails", "."], "broken-001.jpg: exists"),
         (["--crop", "1x2"], "is not X,Y,WIDTH,HEIGHT"),
+        (["--rate", "1e30"], "is not a frame rate"),
         (["--min-length", "soon"], "is not a time"),
     ],
 )
@@ -201,3 +203,32 @@ def test_labels_of_one_video_do_not_go_to_its_namesake(detect):
     result = detect("in", "--run", "edited.csv", "--json", status=1)
     assert [json.loads(line)["video"] for line in result.stdout.splitlines()] == ["a", "sub/b"]
     assert "edited.csv: it has no video 'sub/a'" in result.stderr
+
+
+def test_name_that_starts_with_a_tilde_is_no_home_folder(detect, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    Path("a.mp4").rename("~root.mp4")
+    detect("~root.mp4", "-o", "{video}.json", "-o", "~draft.csv", "-o", "~/a.vtt")
+    assert visible_files() == ["home/a.vtt", "~draft.csv", "~root.json", "~root.mp4"]
+
+
+def test_link_to_itself_is_one_bad_file(cli, detect, ffmpeg):
+    Path("loop.mp4").symlink_to("loop.mp4")
+    assert detect("loop.mp4", "-o", "a.json", status=1).stderr.startswith("Error: loop.mp4: ")
+    assert cli("split", "loop.mp4", status=1).stderr.startswith("Error: loop.mp4: ")
+
+
+def test_folder_goes_on_past_an_unreadable_subfolder(detect, monkeypatch):
+    Path("lost+found").mkdir()
+    scandir = os.scandir
+
+    def guarded(folder):  # permissions would not stop root
+        if str(folder).endswith("lost+found"):
+            raise PermissionError(13, "Permission denied", folder)
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    result = detect(".", "-j", "1", "--thumbnails", ".", status=1)
+    assert result.stderr.startswith("Error: lost+found: ")
+    assert Path("a-003.jpg").exists()
+    assert Path(".thumbnails.resume").is_dir()  # not in the folder above
