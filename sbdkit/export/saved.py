@@ -101,8 +101,10 @@ def apply_run(
         raise InputError(run.name, f"it examined only frames {covered.start}-{covered[-1]} of '{video.id}'")
     if options.get("end") is None:
         check_fit(run, video, len(empty.timeline))
+    if not empty.rules.gapless:
+        empty = _up_to_clean_frame(empty, run.detections(video))
     # A gradual that runs over an edge of the range still counts, as far as it lies inside.
-    last = examined[-1]
+    last = empty.frame_range[-1]
     inside = tuple(
         row._replace(post_frame=min(row.post_frame, last))
         for row in video.rows
@@ -110,6 +112,16 @@ def apply_run(
     )
     candidates = _timed(run, replace(video, rows=inside), empty.timeline)
     return replace(empty, candidates=candidates, frame_scores=_NO_SCORES, **_identity(run))
+
+
+def _up_to_clean_frame(empty: Detection, transitions: Iterable[Transition]) -> Detection:
+    """A range that ends within a gradual would make a shot of its last blended frame."""
+    first, last = empty.frame_range[0], empty.frame_range[-1]
+    last = min((row.pre_frame for row in transitions if row.pre_frame < last < row.post_frame), default=last)
+    if last < first:
+        raise InputError(empty.path or empty.video, "the range asked for lies within one gradual transition")
+    timeline = replace(empty.timeline, ticks=empty.timeline.ticks[: last + 2])
+    return replace(empty, timeline=timeline, frame_range=range(first, last + 1))
 
 
 def timed_only(source: str | os.PathLike[str], **options: Any) -> Detection:

@@ -232,3 +232,11 @@ def test_folder_goes_on_past_an_unreadable_subfolder(detect, monkeypatch):
     assert result.stderr.startswith("Error: lost+found: ")
     assert Path("a-003.jpg").exists()
     assert Path(".thumbnails.resume").is_dir()  # not in the folder above
+
+
+def test_range_that_ends_in_a_labelled_gradual_has_no_blended_shot(detect):
+    write_csv(Path("edited.csv"), a=[(9, 20)])
+    call = ["a.mp4", "--run", "edited.csv", "--json"]
+    assert spans(detect(*call, "--end", "15f")) == [(0, 9)]
+    assert spans(detect(*call, "--end", "21f")) == [(0, 9), (20, 20)]
+    assert "within one gradual" in detect(*call, "--start", "12f", "--end", "15f", status=1).stderr
