@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Self
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import SbdkitError, UsageError
+from sbdkit.core.errors import SbdkitError, UsageError, warn
 from sbdkit.core.ids import match_ids
 from sbdkit.core.transitions import Kind
-from sbdkit.core.wording import a_few
+from sbdkit.core.wording import a_few, counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets.cards import Card, card_for
+
+SPLIT_WITHOUT_CUTS = "only_gradual"  # of ClipShots
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,11 @@ def _select(dataset: Dataset, names: Collection[str] | None) -> list[Video]:
             raise UsageError(f"{dataset.name} has no labelled video {a_few(unknown)}; it has {known}")
         wanted = set(matched.values())
         labelled = [video for video in labelled if video.id in wanted]
+    if cutless := sum(video.split == SPLIT_WITHOUT_CUTS for video in labelled):
+        warn(
+            f"{dataset.name}: the split {SPLIT_WITHOUT_CUTS} ({counted(cutless, 'video')}) labels no cuts, "
+            "so true ones count as false alarms there; published scores use `--split test`"
+        )
     if any(row.kind is Kind.UNKNOWN for video in labelled for row in video.rows):
         raise SbdkitError(
             f"{dataset.name} holds master shots, whose joins are of unknown kind: "

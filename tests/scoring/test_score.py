@@ -45,6 +45,13 @@ def test_what_cannot_be_scored_against():
         score(replace(reference, videos=(replace(reference.videos[0], labelled=False),)), run_of(a=[]))
 
 
+def test_a_split_that_labels_no_cuts_is_named():
+    reference = labels(a=[(10, 20)])
+    reference = replace(reference, videos=(replace(reference.videos[0], split="only_gradual"),))
+    with pytest.warns(SbdkitWarning, match="only_gradual .* labels no cuts"):
+        score(reference, run_of(a=[CUT]))
+
+
 def test_flagged_rows_are_not_scored():
     reference = labels(a=[CUT])
     rows = (row(*CUT), row(90, 20)._replace(origin=Origin(problem="ends before it starts")))
