@@ -186,5 +186,5 @@ def test_trecvid2007_needs_no_further_argument(cli, shared, source):
         assert "1 of 17 videos" in printed
         assert re.search(r"^BG_11362 +4 .* 104 +10[0-4] ", printed, re.MULTILINE)
     markdown = Path("reports/report.md").read_text()
-    assert "Quoted per video" in markdown and "0.971" not in markdown
+    assert "Quoted per video" in markdown and "| System | Protocol |" not in markdown
     assert ('"timelines"' in Path("reports/report.html").read_text()) == (source == "videos")
