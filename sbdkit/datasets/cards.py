@@ -1,6 +1,7 @@
 """Cards: what others have published about a dataset. Every figure on a card is quoted, not measured."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -145,8 +146,16 @@ def members(part: Part, videos: Sequence[Video], card_ids: Mapping[str, str]) ->
     unnamed = [video for video in videos if video.id not in card_ids]
     if part.video_count is None or len(unnamed) <= part.video_count - len(listed):
         return named + unnamed
-    renamed = len(videos) == part.video_count and sum(len(video.rows) for video in videos) == part.transitions
-    return list(videos) if renamed else named
+    return list(videos) if _are_renamed(part, videos) else named
+
+
+def _are_renamed(part: Part, videos: Sequence[Video]) -> bool:
+    """Copies name their files differently, such as `1_gt` for `RAI-1`, but keep the published counts."""
+    counts = [len(video.rows) for video in videos]
+    if len(videos) == part.video_count:
+        return sum(counts) == part.transitions
+    # Where a card has several parts, a few counts could fit more than one of them.
+    return not part.name and Counter(counts) <= Counter(video.transitions for video in part.videos)
 
 
 def all_cards(workspace: WorkspaceLike = None) -> dict[str, Card]:

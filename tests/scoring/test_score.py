@@ -37,6 +37,11 @@ def test_a_card_knows_the_size_of_the_whole():
     assert result.reference.coverage == "1 of 17 videos"
 
 
+def test_part_of_a_renamed_copy_is_known_by_its_counts():
+    reference = labels("rai", **{"2": [(frame, frame + 1) for frame in range(0, 600, 10)]})
+    assert score(reference, reference).reference.coverage == "1 of 10 videos"
+
+
 def test_what_cannot_be_scored_against():
     with pytest.raises(SbdkitError, match="master shots"):
         score(labels(a=[(10, 11, "unknown")]), run_of(a=[]))
