@@ -86,9 +86,9 @@ def _refuse_to_overwrite(folder: Path, sheets: Iterable[str]) -> None:
                 if mark.encode() not in file.read(200):
                     raise InputError(folder / name, _NOT_OURS)
     if (figures := folder / FIGURES).exists():  # it is replaced whole
-        for file in figures.iterdir():
-            if not file.name.startswith(".") and not _OUR_FIGURE.fullmatch(file.name):
-                raise InputError(file, _NOT_OURS)
+        for path in figures.iterdir():
+            if not path.name.startswith(".") and not _OUR_FIGURE.fullmatch(path.name):
+                raise InputError(path, _NOT_OURS)
 
 
 def _templates() -> jinja2.Environment:

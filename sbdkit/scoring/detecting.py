@@ -79,7 +79,7 @@ def _empty_run(name: str, detector: str, device: str, workspace: Workspace) -> R
 
 
 def _stamps(videos: Sequence[Video]) -> dict[str, str]:
-    return {file.id: file.stamp for file in list_videos(filter(has_file, videos))}
+    return {file.id: file.stamp for file in list_videos(video for video in videos if has_file(video))}
 
 
 def _changed(run: Run, stamps: dict[str, str]) -> set[str]:
