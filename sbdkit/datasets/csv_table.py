@@ -81,4 +81,7 @@ def video_of_row(fields: dict[str, str], default: str, path: Path, line: int) ->
             if not fields[column]:
                 raise InputError(path, "the row names no video", line)
             return fields[column]
+    first, cell = next(iter(fields.items()))
+    if first != "kind" and re.search(r"[^\W\d]", cell):  # likely names, under a heading that we do not know
+        raise InputError(path, f"no column is named video: rename or delete the column {shown(first)}", line)
     return default

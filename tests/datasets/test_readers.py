@@ -79,6 +79,7 @@ def test_every_format_is_recognised_and_converted(name, load):
         ("a.csv", TABLE + "a,swirl,30,35", "line 4: the kind 'swirl'"),
         ("a.csv", TABLE + "Total,,28,35", "line 4: a row of totals"),
         ("videos.csv", "video,file,frames\na,a.mp4,9\nTOTAL,,9", "line 3: a row of totals"),
+        ("a.csv", "movie,pre_frame,post_frame\nx,1,2\ny,5,6", "rename or delete the column 'movie'"),
         ("a.csv", TABLE + "Exported on Monday", "line 4: 'Exported on Monday' is not a row"),
         ("a.csv", TABLE + "a,sharp,30", "line 4: post_frame is missing"),
         ("a.csv", TABLE + "a,sharp,1.000,1.001", "line 4: pre_frame must be a plain whole number"),
