@@ -66,7 +66,8 @@ class Editor:
         shown = cadence(frames, dice) + dice.index(8)
         rows, transitions = self._cut_together(int(shown[-1]) + 1, dice)
         rows = rows[shown]
-        finish(rows, dice)
+        if self.style.distractions >= 1 or dice.chance(self.style.distractions):
+            finish(rows, dice)
         return Edit(rows, retime(transitions, shown))
 
     def _cut_together(self, frames: int, dice: Dice) -> Edit:
