@@ -14,7 +14,7 @@ import numpy as np
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file, file_stamp
 from sbdkit.video import Size, VideoReader, write_video
-from sbdkit.video.container import main_stream, open_container
+from sbdkit.video.container import Packet, main_stream, open_container
 
 
 class Encoding(NamedTuple):
@@ -128,7 +128,7 @@ def _copy(video: Path, target: Path, loops: int = 1, packets: int | None = None)
             output.mux(packet)
 
 
-def _repeated_packets(video: Path, loops: int) -> Iterator[av.Packet]:
+def _repeated_packets(video: Path, loops: int) -> Iterator[Packet]:
     shift = 0
     for _ in range(loops):
         stamps, duration = [], 1

@@ -134,7 +134,7 @@ class _Task:
 
     def __call__(self, job: tuple[VideoFile, int]) -> Detection:
         video, threads = job
-        options = self.options | {"threads": self.options.get("threads") or threads}
+        options: dict[str, Any] = self.options | {"threads": self.options.get("threads") or threads}
         # The parent warns from the result, as it does for one from the journal.
         with opened(video) as source, warnings.catch_warnings(action="ignore", category=SbdkitWarning):
             found = detect(source, self.loaded, video_id=video.id, **options)

@@ -53,7 +53,7 @@ class Renderer:
         return frames
 
     def _composite(self, rows: Rows) -> Tensor:
-        """Plain rows keep the layout of the footage, as grey pictures three times as wide: far less copying."""
+        """Plain rows keep the footage's layout, as grey pictures three times as wide: far less copying."""
         frames = self._read(rows["old"]["picture"])
         wide = frames.flatten(2)[:, None]
         mixes = np.where(rows["progress"] > 0, rows["mix"].astype(int), -1)
