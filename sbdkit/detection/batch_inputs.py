@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import file_stamp
 from sbdkit.core.ids import VIDEO_SUFFIXES, ids_of_names, video_ids
+from sbdkit.detection.single import id_of_source
 from sbdkit.parallel.storage import downloaded, is_storage_uri, list_files
 from sbdkit.video.paths import find_videos, is_url
 
@@ -39,7 +39,7 @@ def list_videos(videos: VideosLike) -> list[VideoFile]:
     found += [_local(each.id, each.path) for each in given if isinstance(each, Video)]
     found += _local_videos([Path(name) for name in names if not is_url(name)])
     for url in dict.fromkeys(str(name) for name in names if is_url(name)):
-        found += _stored_videos(url) if is_storage_uri(url) else [_url(url)]
+        found += _stored_videos(url) if is_storage_uri(url) else [VideoFile(id_of_source(url), url)]
     return list(_numbered_where_equal(found))
 
 
@@ -93,12 +93,6 @@ def _stored_videos(uri: str) -> list[VideoFile]:
         raise InputError(uri, "no videos in this folder")
     ids = ids_of_names([str(file.name) for file in files])
     return [VideoFile(name, file.uri, file.size, file.stamp) for name, file in zip(ids, files, strict=True)]
-
-
-def _url(url: str) -> VideoFile:
-    parts = urlsplit(url)
-    name = unquote(parts.path).rpartition("/")[2] or parts.hostname or parts.scheme
-    return VideoFile(ids_of_names([name])[0], url)
 
 
 def _numbered_where_equal(videos: list[VideoFile]) -> Iterator[VideoFile]:

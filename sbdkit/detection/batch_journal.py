@@ -4,23 +4,23 @@ import hashlib
 import json
 import zipfile
 from contextlib import suppress
-from dataclasses import fields
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sbdkit.core.files import atomic_file
+from sbdkit.core.files import atomic_file, real_path
 from sbdkit.core.shots import ShotRules
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.version import __version__
 from sbdkit.detection.batch_inputs import VideoFile
 from sbdkit.detection.result import Detection
+from sbdkit.detection.stored import DECODED, pack_decoded, unpack_decoded
 from sbdkit.video.frames import Size
-from sbdkit.video.timeline import Timeline
 
 _SUFFIX = ".detection"
+_PLAIN_FIELDS = ("video", "rate", "size", "detector", "weights_hash", "threshold")
 
 
 def journal_beside(output: Path) -> Path:
@@ -46,27 +46,21 @@ class Journal:
         self._rules = rules
 
     def save(self, video: VideoFile, detection: Detection) -> None:
-        timeline = detection.timeline
-        plain = {each.name: getattr(detection, each.name) for each in fields(detection) if each.init}
-        plain |= {
-            "timeline": [timeline.time_base, timeline.offset, timeline.first_timestamp],
-            "frame_range": [detection.frame_range.start, detection.frame_range.stop],
-            "candidates": [
-                [row.kind, int(row.pre_frame), int(row.post_frame), row.score and float(row.score)]
-                for row in detection.candidates
-            ],
-        }
-        del plain["path"], plain["rules"], plain["frame_scores"]
+        plain = {name: getattr(detection, name) for name in _PLAIN_FIELDS}
+        plain[DECODED] = pack_decoded(detection)
+        plain["candidates"] = [
+            [row.kind, int(row.pre_frame), int(row.post_frame), row.score and float(row.score)]
+            for row in detection.candidates
+        ]
         text = np.frombuffer(json.dumps(plain, default=str).encode(), np.uint8)
         with atomic_file(self._path(video)) as scratch, scratch.open("wb") as file:
-            np.savez(file, plain=text, ticks=timeline.ticks, frame_scores=detection.frame_scores)
+            np.savez(file, plain=text, frame_scores=detection.frame_scores)
 
     def load(self, video: VideoFile) -> Detection | None:
         """None if the video is still to do, also where a power cut has damaged its entry."""
         try:
             with self._path(video).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                plain = json.loads(arrays["plain"].tobytes())
-                plain |= _typed(plain, arrays["ticks"])
+                plain = _typed(json.loads(arrays["plain"].tobytes()))
                 return Detection(
                     **plain, path=video.location, rules=self._rules, frame_scores=arrays["frame_scores"]
                 )
@@ -74,22 +68,19 @@ class Journal:
             return None
 
     def _path(self, video: VideoFile) -> Path:
-        place = video.location.resolve() if isinstance(video.location, Path) else video.location
+        place = real_path(video.location) if isinstance(video.location, Path) else video.location
         facts = json.dumps([__version__, self._settings, video.id, str(place), video.stamp], sort_keys=True)
         return self._folder / f"{hashlib.sha256(facts.encode()).hexdigest()[:32]}{_SUFFIX}"
 
 
-def _typed(plain: dict[str, Any], ticks: Any) -> dict[str, Any]:
-    timeline = Timeline(ticks, *map(Fraction, plain["timeline"]))
-    return {
+def _typed(plain: dict[str, Any]) -> dict[str, Any]:
+    fields = {name: plain[name] for name in _PLAIN_FIELDS} | unpack_decoded(plain[DECODED])
+    time = fields["timeline"].time
+    return fields | {
         "rate": Fraction(plain["rate"]),
         "size": Size(*plain["size"]),
-        "display_size": Size(*plain["display_size"]),
-        "timeline": timeline,
-        "frame_range": range(*plain["frame_range"]),
         "candidates": tuple(
-            Transition(Kind(kind), pre, post, score, timeline.time(pre), timeline.time(post))
+            Transition(Kind(kind), pre, post, score, time(pre), time(post))
             for kind, pre, post, score in plain["candidates"]
         ),
-        "warnings": tuple(plain["warnings"]),
     }

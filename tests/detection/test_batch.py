@@ -35,6 +35,7 @@ def scanned_lengths():
         (["in/a.mp4", "in/a.mkv"], ["a.mp4", "a.mkv"]),
         (["in/x", "in/x/../x/a.mp4"], ["a", "b"]),
         (["in/x/a.mp4", "http://127.0.0.1/1/a.mp4?k=1", "http://127.0.0.1/2/a.mp4"], ["a", "a~2", "a~3"]),
+        ("http://127.0.0.1/master.m3u8", ["master"]),
     ],
 )
 def test_ids_stay_apart(given, ids):

@@ -95,6 +95,7 @@ def test_labels_stand_in_for_the_detector(detect):
         (["b.mp4", "-o", "b.edl"], "put {video} in the name"),
         (["--thumbnails", "."], "broken-001.jpg: exists"),
         (["--crop", "1x2"], "is not X,Y,WIDTH,HEIGHT"),
+        (["http://["], "is not a URL"),
         (["--rate", "1e30"], "is not a frame rate"),
         (["--min-length", "soon"], "is not a time"),
     ],
@@ -214,7 +215,8 @@ def test_name_that_starts_with_a_tilde_is_no_home_folder(detect, monkeypatch):
 
 def test_link_to_itself_is_one_bad_file(cli, detect, ffmpeg):
     Path("loop.mp4").symlink_to("loop.mp4")
-    assert detect("loop.mp4", "-o", "a.json", status=1).stderr.startswith("Error: loop.mp4: ")
+    assert detect(".", "-j", "1", "-o", "a.json", status=1).stderr.startswith("Error: loop.mp4: ")
+    assert json.loads(Path("a.json").read_text())["video"] == "a"
     assert cli("split", "loop.mp4", status=1).stderr.startswith("Error: loop.mp4: ")
 
 
