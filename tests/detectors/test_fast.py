@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sbdkit
+from sbdkit.detectors.fast.borders import without_borders
 from sbdkit.detectors.fast.decisions import find_candidates
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
 from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, OUTPUTS
 from sbdkit.detectors.fast.stored import torch_stages
+from sbdkit.video import Size
 from tests.support.filmed import detections, joined, scan, shot
 
 
@@ -57,6 +59,22 @@ def test_cuts_stay_on_the_exact_frame_at_high_rates(fast, rate, pre):
     result = sbdkit.detect(joined("sharp", pre, pre + 1, 200, FRAME_SIZE), fast, rate=rate)
     assert [found[:3] for found in result.transitions] == [("sharp", pre, pre + 1)]
     assert len(result.frame_scores) == 200
+
+
+@pytest.mark.parametrize("batches", [1, 7])
+def test_heavy_borders_are_removed_until_they_go(fast, batches):
+    boxed = np.pad(joined("dissolve", 100, 130, 260, Size(16, 32)), [(0, 0), (0, 0), (16, 16), (0, 0)])
+    pixels = np.concatenate([boxed, shot(2, 60, FRAME_SIZE)])
+    seen = np.concatenate(list(without_borders(np.array_split(pixels, batches))))
+    assert np.abs(seen[:90].astype(int) - shot(0, 90, FRAME_SIZE)).mean() < 12
+    assert np.array_equal(seen[260:], pixels[260:])
+    assert [row.kind for row in detections(fast, pixels)] == ["dissolve", "sharp"]
+
+
+def test_a_title_on_black_is_not_taken_for_a_picture_in_borders():
+    title = np.zeros((50, 32, 48, 3), np.uint8)
+    title[:, 12:20, 8:40:5] = 255
+    assert np.array_equal(next(without_borders([title])), title)
 
 
 def test_streaming_in_blocks_gives_the_result_of_one_pass(fast, long_edit):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sbdkit.core.files import content_hash
 from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import Block, split_into_blocks
+from sbdkit.detectors.fast.borders import without_borders
 from sbdkit.detectors.fast.decisions import find_candidates, gap_chances
 from sbdkit.detectors.fast.layout import ENCODER_FILE, ENCODER_REACH, FRAME_SIZE, HEAD_FILE, HEAD_REACH
 from sbdkit.detectors.fast.onnx_stage import OnnxStage
@@ -44,7 +45,9 @@ class FastDetector:
     def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]:
         pacer = Pacer()
         reached = 0
-        blocks = split_into_blocks(self.logits(pacer.thin(batches)), _LONGEST_GRADUAL, _LONGEST_GRADUAL)
+        blocks = split_into_blocks(
+            self.logits(without_borders(pacer.thin(batches))), _LONGEST_GRADUAL, _LONGEST_GRADUAL
+        )
         for logits, first, own in blocks:
             candidates = []
             for found in find_candidates(logits):

@@ -1,0 +1,73 @@
+"""A picture inside heavy, flat borders is stretched to fill the frame, which the network knows best."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+_OPENING_FRAMES = 200
+_LARGEST_PICTURE = 0.6  # as a share of the frame: ordinary letterboxes do no harm
+_SMALLEST_SIDE = 4
+_FLAT_LEVELS = 10
+_FILLED = 0.3  # of a picture's edge, or of borders that are gone; a title's letters fill less
+
+
+class _Window(NamedTuple):
+    rows: slice
+    columns: slice
+    colour: Pixels
+
+
+def without_borders(parts: Iterable[Pixels]) -> Iterator[Pixels]:
+    """The opening decides once, since a change of window looks like a cut. It holds until the borders go."""
+    parts, opening = iter(parts), []
+    window = None
+    for part in parts:
+        opening.append(part)
+        if sum(map(len, opening)) >= _OPENING_FRAMES:
+            break
+    if opening:
+        window = _find_window(np.concatenate(opening)[:_OPENING_FRAMES:4])
+    for part in chain(opening, parts):
+        if window:
+            kept = _frames_with_borders(part, window)
+            part = np.array([*(_stretch(frame, window) for frame in part[:kept]), *part[kept:]])
+            window = window if kept == len(part) else None
+        yield part
+
+
+def _differs(frames: Pixels, colour: Pixels) -> NDArray[np.bool_]:
+    away = np.abs(frames.astype(np.int16) - colour) > _FLAT_LEVELS
+    return away[..., 0] | away[..., 1] | away[..., 2]
+
+
+def _find_window(frames: Pixels) -> _Window | None:
+    colour = frames[0, 0, 0]
+    # How often each pixel shows something, among the frames that show anything
+    differs = _differs(frames, colour)
+    filled = differs.sum(0) / max(1, differs.any((1, 2)).sum())
+    rows, columns = (np.flatnonzero(filled.any(axis)) for axis in (1, 0))
+    if min(len(rows), len(columns)) < _SMALLEST_SIDE:
+        return None
+    window = _Window(slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1), colour)
+    inside = filled[window.rows, window.columns]
+    edges = inside[1], inside[-2], inside[:, 1], inside[:, -2]  # the outermost pixels are partly border
+    is_picture = min(edge.mean() for edge in edges) > _FILLED
+    return window if is_picture and inside.size < _LARGEST_PICTURE * filled.size else None
+
+
+def _frames_with_borders(frames: Pixels, window: _Window) -> int:
+    outside = np.ones(frames.shape[1:3], bool)
+    outside[window.rows, window.columns] = False
+    gone = _differs(frames[:, outside], window.colour).mean(1) > _FILLED
+    return int(gone.argmax()) if gone.any() else len(frames)
+
+
+def _stretch(frame: Pixels, window: _Window) -> NDArray[np.generic]:
+    import cv2  # slow to import, and few videos come here
+
+    return cv2.resize(frame[window.rows, window.columns], frame.shape[1::-1])
