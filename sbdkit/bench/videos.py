@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
@@ -81,8 +82,14 @@ def encoded(video: Path, codec: str, height: int, seconds: float, folder: Path) 
     """The first seconds of the video at 25 frames a second, 16:9, in one of `ENCODINGS`."""
     encoding = ENCODINGS[codec]
     target = _kept(folder, video, f"{encoding.encoder}-{height}p-{seconds:g}", encoding.suffix)
-    if target.exists():
-        return target
+    if not target.exists():
+        # Run as root, SVT-AV1 gives the calling thread real-time priority, which its children inherit.
+        with ThreadPoolExecutor(1) as spare_thread:
+            spare_thread.submit(_encode, video, target, encoding, height, seconds).result()
+    return target
+
+
+def _encode(video: Path, target: Path, encoding: Encoding, height: int, seconds: float) -> None:
     with (
         atomic_file(target) as scratch,
         open_container(video) as source,
@@ -96,7 +103,6 @@ def encoded(video: Path, codec: str, height: int, seconds: float, folder: Path) 
             frame.pict_type = av.video.frame.PictureType.NONE  # or the encoder would copy the source's types
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
-    return target
 
 
 def synthetic(size: Size, folder: Path) -> Path:

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import pytest
 
 from sbdkit.bench import peers
 from sbdkit.bench.timing import Command, time_commands
-from sbdkit.bench.videos import ENCODINGS, describe, encoded, looped, opening
+from sbdkit.bench.videos import ENCODINGS, describe, encoded, looped, opening, synthetic
 from sbdkit.core.errors import SbdkitError
+from sbdkit.video import Size
 from tests.support.decoding import decode
 from tests.support.grey_videos import write_greys
 
@@ -72,3 +74,10 @@ def test_preparing_without_a_video_makes_one_and_times_nothing(cli):
 def test_wrong_calls(cli):
     assert "no suite 'sped': use codecs" in cli("bench", "--suite", "sped", status=2).stderr
     assert "gone.mp4: No such file" in cli("bench", "gone.mp4", status=1).stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="no scheduling policies here")
+def test_encoding_av1_leaves_our_scheduling_policy_alone(tmp_path):
+    before = os.sched_getscheduler(0)
+    encoded(synthetic(Size(64, 36), tmp_path), "AV1", 72, 0.2, tmp_path)
+    assert os.sched_getscheduler(0) == before
