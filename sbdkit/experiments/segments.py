@@ -99,7 +99,12 @@ def wipes(
     axes.plot(*PUBLISHED[Label.WIPE][1::-1], "k*", label="DeepSBD, quoted")
     axes.legend(loc="lower left")
     axes.grid(alpha=0.3)
-    columns = ["Detector", ("Measured", "average precision"), ("Measured", "best F"), (QUOTED, "F")]
+    columns: list[str | tuple[str, str]] = [
+        "Detector",
+        ("Measured", "average precision"),
+        ("Measured", "best F"),
+        (QUOTED, "F"),
+    ]
     table = Table("Wipes", columns, rows, f"{SOURCE_OF_QUOTES} For Liu and Liu+ the paper gives only curves.")
     baselines = (
         "The Liu-style score is the best fit to an X anywhere in the segment, without the SVM. "

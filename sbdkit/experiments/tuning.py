@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,7 +32,7 @@ from sbdkit.detectors.model_folder import WEIGHTS_FILE, ModelInfo, require_no_mo
 from sbdkit.experiments.measuring import labelled_videos, long_gradual_recall, measure_videos, score_findings
 from sbdkit.scoring import Score
 
-Settings = TypeVar("Settings", HistogramSettings, LiuSettings)
+Settings = TypeVar("Settings", bound=HistogramSettings | LiuSettings)
 
 PROTOCOL = "transnet"
 GRADUAL_WEIGHT = 0.05  # cuts so outnumber graduals that F1 alone would trade them all away
@@ -110,14 +109,17 @@ def _search(
     progress: Progress,
 ) -> tuple[Settings, Score]:
     """Change one constant at a time, until no single change helps."""
+    merits: dict[Settings, float] = {}
 
-    @cache
     def merit(settings: Settings) -> float:
-        result = trial(settings)
-        progress("Trying constants", merit.cache_info().misses, None)
-        return (result.f1 or 0) + GRADUAL_WEIGHT * (long_gradual_recall(result) or 0)
+        if settings not in merits:
+            result = trial(settings)
+            merits[settings] = (result.f1 or 0) + GRADUAL_WEIGHT * (long_gradual_recall(result) or 0)
+            progress("Trying constants", len(merits), None)
+        return merits[settings]
 
-    best, before = start, None
+    best: Settings = start
+    before: Settings | None = None
     while best != before:
         before = best
         for name, values in choices.items():

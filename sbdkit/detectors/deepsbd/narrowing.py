@@ -23,10 +23,12 @@ def narrow_cuts(
         steps = slice(window.pre_frame, window.post_frame)
         place = np.arange(window.post_frame - window.pre_frame)
         weights = 1 + np.minimum(place, place[::-1])  # a window sees its middle best
-        votes[steps] += weights * lead
+        clearest = abruptness[steps] > max(RIVAL_SHARE * abruptness[steps].max(), 0)
+        # A window that is sure because of one change says nothing for a much fainter one.
+        votes[steps] += weights * np.where(clearest, lead, min(lead, 0))
         voters[steps] += weights
         if window.kind is Kind.SHARP:
-            named[steps] |= abruptness[steps] > max(RIVAL_SHARE * abruptness[steps].max(), 0)
+            named[steps] |= clearest
     return [
         Transition(Kind.SHARP, pre, pre + 1, float(logistic(votes[pre] / voters[pre])))
         for pre in np.flatnonzero(named).tolist()

@@ -63,7 +63,7 @@ def _errors_by_shift(frames: NDArray[np.uint8], references: NDArray[np.uint8]) -
     strip = np.hstack(list(np.pad(frames, margins)))
     padded = np.pad(references, ((0, 0), (REACH_Y, REACH_Y), (REACH_X, 2 * BLOCK_SIDE - REACH_X)), "edge")
     reference_strip = np.pad(np.hstack(list(padded)), ((0, 0), (0, 2 * REACH_X)))
-    errors = []
+    errors: list[Measures] = []
     for down, right in _SHIFTS + np.array([REACH_Y, REACH_X]):
         error = cv2.absdiff(strip, reference_strip[down : down + height, right : right + strip.shape[1]])
         for _ in range(BLOCK_SIDE.bit_length() - 1):  # OpenCV halves much faster than it shrinks by 8
