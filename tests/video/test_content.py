@@ -50,7 +50,7 @@ CASES = {
     "no cut": (lambda frames, _: frames[:45], [], 0),
     "one frame": (lambda frames, _: frames[:1], [], 0),
     "fast pan": pytest.param(
-        fast_pan, [], 0, marks=pytest.mark.xfail(reason="a still that bolts into a pan passes for a cut")
+        fast_pan, [], 0, marks=pytest.mark.xfail(reason="a still that bolts into a pan passes for a push")
     ),
     "fade": (
         lambda f, _: scaled(f[:100], np.interp(range(100), [35, 50, 65], [1, 0, 1])),
