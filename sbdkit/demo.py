@@ -15,6 +15,7 @@ NOTE = (
     "measure accuracy on real video."
 )
 _SEED = 0
+_DISTRACTIONS = 0.4  # the usual rate is meant for training, and leaves some videos hard to watch
 
 
 def run_demo(
@@ -29,7 +30,15 @@ def run_demo(
     folder = Path(folder)
     dataset, workspace = folder / "synthetic", folder / "workspace"
     footage = load_source(progress=progress)
-    write_videos(footage, dataset, videos, Editing(frames), seed=_SEED, overwrite=True, progress=progress)
+    write_videos(
+        footage,
+        dataset,
+        videos,
+        Editing(frames, distractions=_DISTRACTIONS),
+        seed=_SEED,
+        overwrite=True,
+        progress=progress,
+    )
     scores, failures = score_runs(dataset, detectors=detectors, workspace=workspace, progress=progress)
     if failures:
         raise failures[0]
