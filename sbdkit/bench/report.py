@@ -19,7 +19,8 @@ def write_report(sections: Sequence[Section], folder: Path) -> None:
     parts = [
         "# Speed",
         f"Written by `sbdkit bench` on {_machine()}. Every figure is for a whole process, start-up included: "
-        "the median of its runs, which take turns with the peers'. Nothing is cached between runs.",
+        "the median of its runs, which take turns with the peers'. Nothing is cached between runs. "
+        "All of it ran on the CPU: no GPU was measured.",
     ]
     if compared:
         _plot(compared, folder / "speed.png")
