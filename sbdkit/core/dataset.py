@@ -40,6 +40,11 @@ class Video:
         return [row for row in self.rows if row.kind is not Kind.IGNORE and not row.problem]
 
     @property
+    def is_held_out(self) -> bool:
+        """Marked with any split but training, so that nothing may learn from it."""
+        return not (self.split or "train").casefold().startswith("train")
+
+    @property
     def ignore_ranges(self) -> list[Transition]:
         return [row for row in self.rows if row.kind is Kind.IGNORE and not row.problem]
 

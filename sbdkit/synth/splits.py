@@ -59,11 +59,7 @@ def split_takes(
 def _test_groups(videos: Sequence[Video], takes: Sequence[Take]) -> set[str]:
     """The groups that the source keeps out of training, or else a fifth of them, chosen by name."""
     groups = {take.group for take in takes}
-    kept_out = groups & {
-        video.group or video.id
-        for video in videos
-        if video.split and not video.split.casefold().startswith("train")
-    }
+    kept_out = groups & {video.group or video.id for video in videos if video.is_held_out}
     if kept_out and kept_out != groups:
         return kept_out
     if len(groups) < 2 * _LEAST_GROUPS:

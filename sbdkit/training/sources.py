@@ -21,7 +21,7 @@ def training_videos(recipe: Recipe, source: Source, workspace: Workspace) -> lis
         dataset = replace(labels, videos=tuple(relocate(list(labels.videos), dataset)))
     if source.answers:
         dataset = bootstrapped_dataset(recipe.path.parent / source.answers, videos=dataset)
-    videos = [video for video in dataset.videos if (video.split or "train").casefold().startswith("train")]
+    videos = [video for video in dataset.videos if not video.is_held_out]
     if not videos:
         raise InputError(source.dataset, "has no training split, and test videos are never trained on")
     videos = [video for video in videos if video.labelled]
