@@ -20,11 +20,11 @@ from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace
 from sbdkit.detectors.fast.decisions import find_candidates
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
+from sbdkit.detectors.fast.exporting import export_onnx
 from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, KINDS, OUTPUTS
 from sbdkit.detectors.fast.network import FastNetwork
-from sbdkit.detectors.fast.stored import save_network
 from sbdkit.detectors.model_folder import ModelInfo, read_model_info, write_model_info
-from sbdkit.detectors.torch_models import load_weights
+from sbdkit.detectors.torch_models import load_weights, save_weights
 from sbdkit.scoring import score
 from sbdkit.synth.edits import EFFECTS, Style
 from sbdkit.synth.mattes import MATTES
@@ -33,6 +33,7 @@ from sbdkit.training.sequences import Sequences
 
 _CUT_WEIGHT = 5  # a cut has one gap to learn from, where a gradual has many
 _KIND_WEIGHT = 0.15
+_CALIBRATION_SEQUENCES = 32
 _VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be learnt, only memorised
 
 
@@ -96,7 +97,9 @@ class FastTask:
         return score(Dataset("validation", tuple(truth)), run, "transnet").f1
 
     def export(self, folder: Path, training: dict[str, Any]) -> None:
-        save_network(self._fast, folder)
+        rng = np.random.default_rng([self.recipe.seed, 0, 2])
+        save_weights(self._fast, folder)
+        export_onnx(self._fast, folder, [self._draw(rng)[0] for _ in range(_CALIBRATION_SEQUENCES)])
         write_model_info(folder, ModelInfo("fast", self.settings.threshold, training=training))
 
 

@@ -12,7 +12,7 @@ from sbdkit.detectors.fast.borders import without_borders
 from sbdkit.detectors.fast.decisions import find_candidates
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
 from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, OUTPUTS
-from sbdkit.detectors.fast.stored import torch_stages
+from sbdkit.detectors.fast.torch_stage import torch_stages
 from sbdkit.video import Size
 from tests.support.filmed import detections, joined, scan, shot
 

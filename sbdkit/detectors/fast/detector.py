@@ -87,6 +87,6 @@ def load(folder: Path | None, device: str) -> FastDetector:
             for stage in stages:
                 stage.session()
         return FastDetector(name, weights_hash, threshold, *stages)
-    from sbdkit.detectors.fast.stored import torch_stages
+    from sbdkit.detectors.fast.torch_stage import torch_stages
 
     return FastDetector(name, weights_hash, threshold, *torch_stages(model, device), 2048, 2048)

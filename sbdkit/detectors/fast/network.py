@@ -33,8 +33,11 @@ class PatchStem(nn.Module):
         self.project = nn.Linear(16 * inputs, outputs, bias=False)
         self.normalise = nn.BatchNorm2d(outputs)
 
-    def forward(self, patches: Tensor) -> Tensor:
-        maps = self.project(patches).reshape(-1, 8, 12, self.project.out_features)
+    def forward(self, *parts: Tensor) -> Tensor:
+        """Each part of the channels has a product of its own, which costs less than joining them."""
+        weights = self.project.weight.split([int(part.shape[-1]) for part in parts], 1)
+        first, *others = map(functional.linear, parts, weights)
+        maps = sum(others, first).reshape(-1, 8, 12, self.project.out_features)
         return self.normalise(maps.permute(0, 3, 1, 2)).relu_()
 
 
@@ -86,9 +89,9 @@ class Encoder(nn.Module):
         bend = (green - torch.cat([green[:, :1], green[:, :-1]], 1)).abs()
         knee = 0.25 * unit + 1
         change = change / (change.abs() + knee)
-        inputs = torch.cat([plain, change, change[..., 16:32].abs(), bend / (bend + knee)], 3)
 
-        maps = self.reduce(self.fine(self.stem(inputs), sequences))
+        maps = self.stem(plain, change, change[..., 16:32].abs(), bend / (bend + knee))
+        maps = self.reduce(self.fine(maps, sequences))
         for block in self.coarse:
             maps = block(maps, sequences)
         looks = self.appearance(plain)

@@ -12,6 +12,14 @@ from sbdkit.core.errors import InputError
 _LOADING = threading.Lock()
 
 
+def import_onnxruntime() -> Any:
+    # Otherwise the import starts a thread that reports its use over the network.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    return onnxruntime
+
+
 class OnnxStage:
     """Loaded at its first use, by when the decoders are already busy."""
 
@@ -32,10 +40,7 @@ class OnnxStage:
         return self._session
 
     def _load(self) -> Any:
-        # Otherwise importing onnxruntime starts a thread that reports its use over the network.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the other cores are decoding
         options.enable_mem_pattern = False  # it holds 25 MB more and gains no time
