@@ -17,6 +17,8 @@ _LEAST_REDUCTION = 10
 _HAS_LOOP_FILTER = {"h264", "hevc"}  # without its own, VP8 drifts visibly
 _HAS_LOW_RESOLUTION = {"mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
 CAN_SKIP_FRAMES = {"h264", "hevc", "mpeg1video", "mpeg2video"}
+# Skipping in AV1 decodes one frame at a time, and larger pictures gain more from several at once.
+_LARGEST_SKIPPING_AV1 = 2048 * 1088
 
 # As shares of the last keyframe's packet
 _SMALL_PACKET = 0.06
@@ -44,8 +46,14 @@ def choose_shortcuts(codec: str, is_interlaced: bool, picture: Size, wanted: Siz
         options["skip_loop_filter"] = "all"
     if codec in _HAS_LOW_RESOLUTION:
         options["lowres"] = str(sum(reduction / 2**halvings >= 4 for halvings in (1, 2, 3)))
+    if codec == "av1":
+        return Shortcuts(options, picture.width * picture.height <= _LARGEST_SKIPPING_AV1)
     # Where each field is a packet, one without a frame of its own would pass for a skipped frame.
     return Shortcuts(options, codec in CAN_SKIP_FRAMES and not is_interlaced)
+
+
+def is_small(frame_bytes: int, keyframe_bytes: int) -> bool:
+    return frame_bytes < _SMALL_PACKET * keyframe_bytes
 
 
 def predictable(packets: Sequence[Packet]) -> set[int | None]:
@@ -62,7 +70,7 @@ def predictable(packets: Sequence[Packet]) -> set[int | None]:
             key_size = packet.size
         if packet.is_keyframe or anchor_stamp is None or (packet.pts or 0) > anchor_stamp:
             anchor_stamp, anchor_size = packet.pts, packet.size
-        if packet.size < _SMALL_PACKET * key_size and anchor_size < _SMALL_ANCHOR * key_size:
+        if is_small(packet.size, key_size) and anchor_size < _SMALL_ANCHOR * key_size:
             found.add(packet.pts)
     return found
 
