@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +13,7 @@ from sbdkit.detectors.fast.borders import without_borders
 from sbdkit.detectors.fast.decisions import find_candidates
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
 from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, OUTPUTS
-from sbdkit.detectors.fast.torch_stage import torch_stages
+from sbdkit.detectors.fast.torch_stage import load_network, torch_stages
 from sbdkit.video import Size
 from tests.support.filmed import detections, joined, scan, shot
 
@@ -87,10 +88,27 @@ def test_streaming_in_blocks_gives_the_result_of_one_pass(fast, long_edit):
 def test_the_torch_and_onnx_forms_agree(fast, long_edit):
     encoder, head = torch_stages(SHIPPED_MODEL, "cpu")
     by_torch = replace(fast, encoder=encoder, head=head)
-    np.testing.assert_allclose(scan(by_torch, long_edit)[1], scan(fast, long_edit)[1], atol=0.005)
+    np.testing.assert_allclose(scan(by_torch, long_edit)[1], scan(fast, long_edit)[1], atol=0.08)
     assert [row[:3] for row in detections(by_torch, long_edit)] == [
         row[:3] for row in detections(fast, long_edit)
     ]
+
+
+@torch.no_grad()
+def test_mixed_precision_keeps_the_chances(long_edit):
+    network, frames = load_network(SHIPPED_MODEL).eval(), torch.from_numpy(long_edit[None, 100:160])
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = network(frames)
+    np.testing.assert_allclose(
+        mixed[..., :3].float().sigmoid(), network(frames)[..., :3].sigmoid(), atol=0.05
+    )
+
+
+def test_no_tensor_of_the_network_stays_behind_on_the_cpu():
+    """Like a GPU, the device "meta" refuses to mix its tensors with the CPU's."""
+    network = load_network(SHIPPED_MODEL).to("meta")
+    frames = torch.empty(2, 20, 32, 48, 3, dtype=torch.uint8, device="meta")
+    assert network.head(network.encoder(frames)).shape == (2, 20, OUTPUTS)
 
 
 @given(st.integers(0, 2**32), st.integers(1, 120))

@@ -9,7 +9,7 @@ from sbdkit import Kind, Transition, UsageError, Video
 from sbdkit.synth.edits import EFFECTS, Editor, Style, plan_excerpt
 from sbdkit.synth.edits.dice import Dice
 from sbdkit.synth.edits.edit import retime
-from sbdkit.synth.plan import neutral_rows
+from sbdkit.synth.plan import Mix, neutral_rows
 from sbdkit.synth.renderer import Renderer
 from sbdkit.synth.takes import Take, clean_takes
 from sbdkit.video import Size
@@ -31,6 +31,14 @@ class Patterns:
 
 def plan(seed, frames=200, **style):
     return Editor(TAKES, Patterns(), Style(**style)).plan(frames, np.random.default_rng(seed))
+
+
+def test_no_tensor_of_the_renderer_stays_behind_on_the_cpu():
+    """Like a GPU, the device "meta" refuses to mix its tensors with the CPU's."""
+    rows = np.concatenate([plan(seed, cut_share=0.1, distractions=5).rows for seed in range(40)])
+    assert set(rows["mix"][rows["progress"] > 0]) == set(Mix)
+    frames = Renderer(Patterns(), SIZE, device="meta").render(rows)
+    assert (frames.device.type, len(frames)) == ("meta", len(rows))
 
 
 @given(seeds)

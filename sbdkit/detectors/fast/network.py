@@ -182,4 +182,7 @@ class FastNetwork(nn.Module):
         self.head = Head()
 
     def forward(self, frames: Tensor) -> Tensor:
-        return self.head(self.encoder(frames))
+        codes = self.encoder(frames)
+        # The head takes small differences of large products, which mixed precision would lose.
+        with torch.autocast(frames.device.type, enabled=False):
+            return self.head(codes.float())
