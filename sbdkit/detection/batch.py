@@ -20,6 +20,7 @@ from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detection.batch_inputs import VideoFile, VideosLike, list_videos, opened
 from sbdkit.detection.batch_journal import Journal, journal_beside, remove_journal
 from sbdkit.detection.result import Detection
+from sbdkit.detection.shared_detector import StandIn
 from sbdkit.detection.single import DetectorLike, detect
 from sbdkit.detectors import DEFAULT_DETECTOR, Detector, load_detector
 from sbdkit.parallel import is_on_ray, map_items
@@ -68,6 +69,7 @@ def detect_videos(
 
     A video that is bad, crashes the decoder or gives no frame for `stall_seconds` becomes a failure, and the
     rest go on. `on_detection` gets each result as it finishes. `options` are those of `detect`.
+    With a GPU as `device`, the workers only decode, and feed one detector in this process.
 
     Finished videos are kept in the folder `journal`, and a later call takes them from there if they and the
     settings are unchanged. See `journal_beside` and `remove_journal`.
@@ -152,7 +154,14 @@ def _results(
         else:
             pending.append(video)
     jobs = _schedule(pending, 1 if is_on_ray() else workers)
-    with closing(map_items(task, jobs, workers=workers, stall_seconds=stall_seconds)) as outcomes:
+    outcomes = map_items(
+        task if task.device == "cpu" else replace(task, detector=StandIn.of(task.loaded)),
+        jobs,
+        workers=workers,
+        stall_seconds=stall_seconds,
+        in_parent=lambda batches: list(task.loaded.scan(batches)),
+    )
+    with closing(outcomes):
         for outcome in outcomes:
             video, _ = jobs[outcome.index]
             if isinstance(outcome.error, UsageError):

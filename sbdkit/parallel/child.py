@@ -9,13 +9,13 @@ import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from sbdkit.core import heartbeat
 from sbdkit.core.errors import SbdkitError, SbdkitWarning
-from sbdkit.parallel.outcome import Outcome, WorkerError
+from sbdkit.parallel.outcome import Outcome, Part, WorkerError
 
 HEARTBEAT_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1
@@ -23,11 +23,12 @@ _PR_SET_PDEATHSIG = 1
 
 class _Parent:
     def __init__(self, pipe: BinaryIO) -> None:
+        self.inbox: SimpleQueue[bytes] = SimpleQueue()
         self._pipe = pipe
         self._lock = threading.Lock()
         self._next_beat = 0.0
 
-    def send(self, message: bytes | None) -> None:
+    def send(self, message: bytes | Part | None) -> None:
         with self._lock:
             pickle.dump(message, self._pipe)
             self._pipe.flush()
@@ -38,23 +39,35 @@ class _Parent:
             self.send(None)
 
 
+_parent: _Parent
+
+
+def hand_to_parent(parts: Iterable[object]) -> Any:
+    """In a worker: give these, one at a time, to the `in_parent` of `map_items`, and get its result."""
+    for part in parts:
+        _parent.send(Part(part))
+        _parent.inbox.get()  # the parent has taken it, so parts do not pile up there
+    _parent.send(Part(None, is_end=True))
+    return pickle.loads(_parent.inbox.get())
+
+
 def serve() -> None:
+    global _parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     if sys.platform == "linux":
         # `_receive` also notices the parent's end, but cannot run while native code holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     # The pipes move out of the way of whatever the function, or a program that it starts, reads or prints.
-    from_parent, parent = os.fdopen(os.dup(0), "rb"), _Parent(os.fdopen(os.dup(1), "wb"))
+    from_parent, _parent = os.fdopen(os.dup(0), "rb"), _Parent(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
-    heartbeat.listeners.append(parent.beat)
-    inbox: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_receive, args=(from_parent, inbox), daemon=True).start()
-    function = _load_function(inbox.get())
-    parent.send(None)
+    heartbeat.listeners.append(_parent.beat)
+    threading.Thread(target=_receive, args=(from_parent, _parent.inbox), daemon=True).start()
+    function = _load_function(_parent.inbox.get())
+    _parent.send(None)
     while True:
-        parent.send(_answer(function, inbox.get()))
+        _parent.send(_answer(function, _parent.inbox.get()))
 
 
 def _receive(pipe: BinaryIO, inbox: SimpleQueue[bytes]) -> None:

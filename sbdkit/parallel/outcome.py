@@ -1,7 +1,7 @@
-"""What became of one item."""
+"""What a worker sends back."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from typing import Generic, NamedTuple, TypeVar, cast
 
 from sbdkit.core.errors import SbdkitError
 
@@ -10,6 +10,13 @@ Result = TypeVar("Result")
 
 class WorkerError(SbdkitError):
     """An item crashed or hung its worker, or raised an error that is not one of ours."""
+
+
+class Part(NamedTuple):
+    """A piece of an item's work, for the parent process to do."""
+
+    value: object
+    is_end: bool = False
 
 
 @dataclass(frozen=True, slots=True)

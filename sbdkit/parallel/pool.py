@@ -15,7 +15,7 @@ from sbdkit.core.errors import UsageError, warn
 from sbdkit.parallel.outcome import Outcome, Result
 from sbdkit.parallel.ray_cluster import is_on_ray
 from sbdkit.parallel.ray_pool import map_on_ray
-from sbdkit.parallel.worker import Job, Worker
+from sbdkit.parallel.worker import InParent, Job, Worker
 
 Item = TypeVar("Item")
 
@@ -28,6 +28,7 @@ def map_items(
     *,
     workers: int | None = None,
     stall_seconds: float | None = None,
+    in_parent: InParent | None = None,
 ) -> Generator[Outcome[Result], None, None]:
     """Call `function` on each item in other processes, and yield the outcomes as they finish.
 
@@ -36,7 +37,9 @@ def map_items(
     more, so the function must be safe to repeat. Each worker gets its own copy of the function, once: a
     callable object may keep a model between items. Its `SbdkitWarning`s are issued again here.
 
-    Within `on_ray`, the workers run on that cluster.
+    `in_parent` runs here, on one thread for each worker, whenever the function calls `hand_to_parent`.
+
+    Within `on_ray`, the workers run on that cluster, and there is no `in_parent`.
     """
     if workers is not None and workers < 1:
         raise UsageError(f"the number of workers must be at least 1, not {workers}")
@@ -49,7 +52,7 @@ def map_items(
     if is_on_ray():
         outcomes = map_on_ray(job, list(map(_pickled, listed)), workers)
     else:
-        outcomes = _map_locally(job, listed, workers)
+        outcomes = _map_locally(job._replace(in_parent=in_parent), listed, workers)
     with closing(outcomes):
         for outcome in outcomes:
             for message in outcome.warnings:

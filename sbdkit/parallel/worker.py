@@ -10,17 +10,21 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple, cast
 
-from sbdkit.parallel.outcome import Outcome, WorkerError
+from sbdkit.parallel.outcome import Outcome, Part, WorkerError
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sbdkit.parallel.child import serve; serve()"
 _START_SECONDS = 600.0
 _TICKS = 10
+
+InParent = Callable[[Iterator[Any]], object]
 
 
 class Job(NamedTuple):
@@ -30,11 +34,16 @@ class Job(NamedTuple):
     stall_seconds: float | None
     folder: Path  # the caller's current one, so that on a shared file system relative paths hold everywhere
     import_paths: list[str]
+    in_parent: InParent | None = None
 
 
 class _End(Enum):
     DIED = auto()
     STALLED = auto()
+
+
+class _BrokenOffError(Exception):
+    """The worker failed between two parts. The argument is what it sent instead."""
 
 
 class Worker:
@@ -94,7 +103,7 @@ class _Process:
             env={"OMP_NUM_THREADS": str(threads), **os.environ},
         )
         self._requests = cast(IO[bytes], self._popen.stdin)
-        self._replies: SimpleQueue[bytes | _End | None] = SimpleQueue()
+        self._replies: SimpleQueue[bytes | Part | _End | None] = SimpleQueue()
         self._has_function = False
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -105,6 +114,33 @@ class _Process:
                 return _End.DIED
             self._has_function = True
         self._send(request)
+        reply = self._next_message()
+        while isinstance(reply, Part):
+            reply = self._work_on(reply)
+        return reply
+
+    def _work_on(self, first: Part) -> bytes | Part | _End:
+        """Run `in_parent` on the parts that the worker sends, and give what comes after them."""
+        assert self._job.in_parent
+        parts = self._parts(first)
+        try:
+            result = self._job.in_parent(parts)
+            deque(parts, maxlen=0)
+        except _BrokenOffError as error:
+            return error.args[0]
+        self._send(pickle.dumps(result))
+        return self._next_message()
+
+    def _parts(self, message: bytes | Part | _End) -> Iterator[object]:
+        while isinstance(message, Part):
+            if message.is_end:
+                return
+            self._send(b"")
+            yield message.value
+            message = self._next_message()
+        raise _BrokenOffError(message)
+
+    def _next_message(self) -> bytes | Part | _End:
         while (reply := self._next_reply(self._job.stall_seconds)) is None:
             pass
         return reply
@@ -122,7 +158,7 @@ class _Process:
             pickle.dump(message, self._requests)
             self._requests.flush()
 
-    def _next_reply(self, seconds: float | None) -> bytes | _End | None:
+    def _next_reply(self, seconds: float | None) -> bytes | Part | _End | None:
         """None is a heartbeat. Waiting in ticks keeps Ctrl-Z or a closed lid from looking like a hang."""
         for _ in range(_TICKS):
             with suppress(Empty):

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from dataclasses import fields
 from pathlib import Path
 
@@ -65,6 +66,20 @@ def test_bad_files_are_listed_and_the_rest_are_done():
     causes = ["in/crash.mp4: crashed", "in/hang.mp4: made no progress", "in/text.mp4: not a video"]
     assert [str(failure)[: len(cause)] for failure, cause in zip(failures, causes, strict=True)] == causes
     assert steps == [("Videos", done, 5) for done in range(6)]
+
+
+def test_on_a_gpu_the_workers_feed_one_detector_in_this_process():
+    class Unsendable(JumpDetector):
+        lock = threading.Lock()
+
+    for name, pre_frame in {"a": 4, "b": 300, "c": 140}.items():
+        write_cut(f"in/{name}.mp4", pre_frame)
+    Path("in/text.mp4").write_text("not a video")
+    shared = detect_videos("in", Unsendable(), device="cuda", start="2f", keep_frame_scores=True)
+    assert cuts(shared.run) == {"a": [4], "b": [300], "c": [140]}
+    assert shared.run.videos == detect_videos("in", JumpDetector(), start="2f").run.videos
+    assert len(shared.run.frame_scores["b"]) == 311
+    assert [failure.video for failure in shared.failures] == ["text"]
 
 
 def test_a_dataset_keeps_its_ids_and_a_named_detector_gives_what_detect_does():

@@ -11,7 +11,7 @@ import cloudpickle
 import pytest
 
 from sbdkit.core.errors import InputError, SbdkitWarning, UsageError, warn
-from sbdkit.parallel import WorkerError, heartbeat, map_items
+from sbdkit.parallel import WorkerError, hand_to_parent, heartbeat, map_items
 from tests.support.processes import has_ended, wait_until
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -41,6 +41,22 @@ def act(item):
 
 def in_order(outcomes):
     return sorted(outcomes, key=lambda outcome: outcome.index)
+
+
+def test_parts_reach_the_parent_and_trouble_between_them_costs_one_item():
+    def function(items):
+        return hand_to_parent(map(act, items))
+
+    def join(parts):
+        joined = "".join(parts)
+        assert joined.endswith("!"), "given a stream that broke off"
+        return joined
+
+    items = [["a", "b!"], ["a", "bad file"], ["bad file"], ["a", "segfault"], ["a", "hang"], ["c!"]]
+    outcomes = in_order(map_items(function, items, workers=2, stall_seconds=2, in_parent=join))
+    assert [outcome.value for outcome in outcomes] == ["ab!", None, None, None, None, "c!"]
+    causes = ["no video stream", "no video stream", "crashed", "no progress"]
+    assert all(cause in str(each.error) for cause, each in zip(causes, outcomes[1:], strict=False))
 
 
 def test_every_item_gets_its_own_result():

@@ -18,7 +18,7 @@ from sbdkit.detectors.deepsbd.settings import WINDOW_FRAMES, WINDOW_STRIDE, Stag
 from sbdkit.detectors.deepsbd.stages import RECORD, THUMBNAIL_SIDE, find_transitions, window_starts
 from sbdkit.detectors.model_folder import WEIGHTS_FILE
 from sbdkit.detectors.settings import settings_hash
-from sbdkit.detectors.torch_models import find_device
+from sbdkit.detectors.torch_models import find_device, inference_on
 from sbdkit.video.frames import FrameBatch, Size
 
 SHIPPED_MODEL = Path(__file__).parent / "model"
@@ -62,7 +62,7 @@ class DeepSbdDetector:
             thumbnail[:] = cv2.resize(frame, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA)
         if starts := window_starts(len(pixels)):
             frames = np.minimum(np.add.outer(starts, range(WINDOW_FRAMES)), len(pixels) - 1)
-            with torch.inference_mode():
+            with inference_on(self.classifier.device):
                 for name, leads in self.classifier(torch.from_numpy(pixels[frames])).items():
                     measures[name] = -np.inf  # a network of three classes never says "wipe"
                     measures[name][starts, : leads.shape[1] - 1] = leads[:, 1:].numpy()

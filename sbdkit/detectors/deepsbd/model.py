@@ -23,9 +23,13 @@ class WindowClassifier(nn.Module):
         self.svm_fc8 = nn.Linear(network.settings.classes, network.settings.classes, bias=False)
         self.svm_fc6 = nn.Linear(network.fc6.out_features, network.settings.classes, bias=False)
 
+    @property
+    def device(self) -> torch.device:
+        return self.svm_fc8.weight.device
+
     def forward(self, windows: Tensor) -> dict[Classifier, Tensor]:
         """By each classifier, how far each class leads "none": (windows, classes), with 0 for "none"."""
-        fc6 = self.network.fc6_from(windows.to(self.svm_fc8.weight.device))
+        fc6 = self.network.fc6_from(windows.to(self.device))
         fc8 = self.network.fc8_from(fc6)
         decisions: dict[Classifier, Tensor] = {
             "softmax": fc8,

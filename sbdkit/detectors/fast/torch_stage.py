@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from sbdkit.detectors.fast.network import FastNetwork
-from sbdkit.detectors.torch_models import find_device, load_weights
+from sbdkit.detectors.torch_models import find_device, inference_on, load_weights
 
 
 class TorchStage:
@@ -17,7 +17,7 @@ class TorchStage:
         self._device = device
 
     def __call__(self, inputs: NDArray[Any]) -> NDArray[Any]:
-        with torch.inference_mode():
+        with inference_on(self._device):
             return self._module(torch.tensor(inputs, device=self._device)[None])[0].cpu().numpy()
 
 
