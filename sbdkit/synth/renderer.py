@@ -23,6 +23,7 @@ from sbdkit.video.frames import Size
 
 _SMEAR_TAPS = (-0.5, -0.33, -0.17, 0.17, 0.33, 0.5)
 _NOISE_PATTERNS = 61
+_NOISE_TILE = 256  # larger pictures repeat their grain, or its patterns would take gigabytes
 _HARD_EDGE = 1e-4
 _MATTE_BYTES = 64_000_000
 
@@ -145,7 +146,7 @@ class Renderer:
     def _grade(self, frames: Tensor, pictures: Rows) -> None:
         if (at := np.flatnonzero(pictures["defocus"])).size:
             radius = max(1, self.size.width // 16)
-            soft = functional.avg_pool2d(frames[at], 2 * radius + 1, 1, radius, count_include_pad=False)
+            soft = _running_mean(_running_mean(frames[at], radius, 2), radius, 3)
             frames[at] = frames[at].lerp_(soft, self._values(pictures["defocus"][at]))
         if (at := np.flatnonzero(pictures["saturation"] != 1)).size:
             coloured = frames[at]
@@ -219,7 +220,13 @@ class Renderer:
 
     def _add_noise(self, frames: Tensor, amounts: NDArray[Any], seeds: NDArray[Any], *, coarse: bool) -> None:
         if (at := np.flatnonzero(amounts)).size:
-            frames[at] += self._noise[int(coarse)][seeds[at] % _NOISE_PATTERNS] * self._values(amounts[at])
+            noise = self._noise[int(coarse)][seeds[at] % _NOISE_PATTERNS] * self._values(amounts[at])
+            width, height = self.size
+            if coarse:
+                noise = functional.interpolate(noise, (height, width))
+            elif max(self.size) > _NOISE_TILE:
+                noise = noise.tile(-(-height // _NOISE_TILE), -(-width // _NOISE_TILE))[..., :height, :width]
+            frames[at] += noise
 
     @cached_property
     def _noise(self) -> tuple[Tensor, Tensor]:
@@ -228,9 +235,17 @@ class Renderer:
 
         def patterns(height: int, width: int) -> Tensor:
             noise = torch.randn(_NOISE_PATTERNS, 4, height, width, generator=generator)
-            return functional.interpolate(noise[:, :1] + 0.4 * noise[:, 1:], self.size[::-1]).to(self.device)
+            return (noise[:, :1] + 0.4 * noise[:, 1:]).to(self.device)
 
-        return patterns(self.size.height, self.size.width), patterns(10, 16)
+        return patterns(*(min(side, _NOISE_TILE) for side in self.size[::-1])), patterns(10, 16)
+
+
+def _running_mean(frames: Tensor, radius: int, axis: int) -> Tensor:
+    """Of the pixels within `radius` along one axis, from running sums: any radius costs the same."""
+    sums = functional.pad(frames.movedim(axis, -1).cumsum(-1), (1, 0))
+    places = torch.arange(frames.shape[axis], device=frames.device)
+    start, stop = (places - radius).clamp(min=0), (places + radius + 1).clamp(max=len(places))
+    return ((sums[..., stop] - sums[..., start]) / (stop - start)).movedim(-1, axis)
 
 
 def _luma(frames: Tensor) -> Tensor:
