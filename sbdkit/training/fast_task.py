@@ -69,13 +69,13 @@ class FastTask:
             [place for place, matte in enumerate(MATTES) if matte.family not in families],
         )
 
-    def _draw(self, rng: np.random.Generator) -> tuple[Tensor, list[Transition]]:
-        frames, transitions = self.sequences.draw(self.settings.sequence_frames, rng)
-        return frames, [_unless_invisible(row, frames) for row in transitions]
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, list[list[Transition]]]:
+        frames, labels = self.sequences.draw_batch(count, self.settings.sequence_frames, rng)
+        return frames, _ignoring_invisible(labels, frames)
 
     def loss(self, step: int, rng: np.random.Generator) -> Tensor:
-        frames, labels = zip(*(self._draw(rng) for _ in range(self.recipe.schedule.batch)), strict=True)
-        logits = self.network(torch.stack(frames)).float()
+        frames, labels = self._draw(self.recipe.schedule.batch, rng)
+        logits = self.network(frames).float()
         lessons = np.stack([make_targets(each, self.settings.sequence_frames) for each in labels])
         targets, weights = torch.from_numpy(lessons).to(logits.device).unbind(1)
         losses = functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="none")
@@ -83,13 +83,13 @@ class FastTask:
         return (losses.sum(-1) + _KIND_WEIGHT * kinds).mean()
 
     @cached_property
-    def _validation(self) -> list[tuple[Tensor, list[Transition]]]:
+    def _validation(self) -> tuple[Tensor, list[list[Transition]]]:
         rng = np.random.default_rng([self.recipe.seed, 0, 1])  # steps are seeded by two numbers
-        return [self._draw(rng) for _ in range(self.settings.validation_sequences)]
+        return self._draw(self.settings.validation_sequences, rng)
 
     def validate(self) -> float | None:
         truth, found = [], []
-        for place, (frames, transitions) in enumerate(self._validation):
+        for place, (frames, transitions) in enumerate(zip(*self._validation, strict=True)):
             logits = self.network(frames[None])[0].cpu().numpy()
             truth.append(Video(str(place), tuple(transitions)))
             found.append(Video(str(place), tuple(find_candidates(logits))))
@@ -99,13 +99,19 @@ class FastTask:
     def export(self, folder: Path, training: dict[str, Any]) -> None:
         rng = np.random.default_rng([self.recipe.seed, 0, 2])
         save_weights(self._fast, folder)
-        export_onnx(self._fast, folder, [self._draw(rng)[0] for _ in range(_CALIBRATION_SEQUENCES)])
+        export_onnx(self._fast, folder, self._draw(_CALIBRATION_SEQUENCES, rng)[0].unbind())
         write_model_info(folder, ModelInfo("fast", self.settings.threshold, training=training))
 
 
-def _unless_invisible(row: Transition, frames: Tensor) -> Transition:
-    change = (frames[row.pre_frame].float() - frames[row.post_frame]).abs().mean()
-    return row._replace(kind=Kind.IGNORE) if change < _VISIBLE_LEVELS else row
+def _ignoring_invisible(labels: list[list[Transition]], frames: Tensor) -> list[list[Transition]]:
+    """All joins are measured at once, because each answer from a GPU makes it wait."""
+    joins = [(place, row.pre_frame, row.post_frame) for place, rows in enumerate(labels) for row in rows]
+    places, before, after = np.array(joins, np.int64).reshape(-1, 3).T
+    changes = iter((frames[places, before].float() - frames[places, after]).abs().mean((1, 2, 3)).tolist())
+    return [
+        [row._replace(kind=Kind.IGNORE) if next(changes) < _VISIBLE_LEVELS else row for row in rows]
+        for rows in labels
+    ]
 
 
 def make_targets(transitions: Sequence[Transition], frames: int) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """Labelled sequences, composited or real, drawn from a recipe's sources by weight."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -28,6 +29,7 @@ class Sequences:
     def __init__(
         self, recipe: Recipe, workspace: Workspace, size: Size, style: Style, device: torch.device
     ) -> None:
+        self._device = device
         self._sources: list[tuple[_Planner, Renderer]] = []
         for source in recipe.data:
             videos = training_videos(recipe, source, workspace)
@@ -45,9 +47,26 @@ class Sequences:
         self._shares = weights / weights.sum()
 
     def draw(self, frames: int, rng: np.random.Generator) -> tuple[torch.Tensor, list[Transition]]:
-        planner, renderer = self._sources[rng.choice(len(self._sources), p=self._shares)]
-        edit = planner(frames, rng)
-        return renderer.render(edit.rows), edit.transitions
+        pixels, transitions = self.draw_batch(1, frames, rng)
+        return pixels[0], transitions[0]
+
+    def draw_batch(
+        self, count: int, frames: int, rng: np.random.Generator
+    ) -> tuple[torch.Tensor, list[list[Transition]]]:
+        sources, edits = [], []
+        for _ in range(count):
+            sources.append(int(rng.choice(len(self._sources), p=self._shares)))
+            edits.append(self._sources[sources[-1]][0](frames, rng))
+        # A CPU is quickest with one sequence in its cache, and a GPU with the fewest calls.
+        groups: dict[int, list[int]] = defaultdict(list)
+        for place, source in enumerate(sources):
+            groups[place if self._device.type == "cpu" else source].append(place)
+        pixels = {}
+        for places in groups.values():
+            renderer = self._sources[sources[places[0]]][1]
+            drawn = renderer.render(np.concatenate([edits[place].rows for place in places]))
+            pixels |= dict(zip(places, drawn.split(frames), strict=True))
+        return torch.stack([pixels[place] for place in range(count)]), [edit.transitions for edit in edits]
 
 
 def _excerpts(source: Source, videos: Sequence[Video]) -> _Planner:
