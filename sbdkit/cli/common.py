@@ -2,8 +2,10 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ import click
 
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace
+
+_QUIET_SECONDS = 1.0  # drawing bars would add a fifth to the time for a short clip
 
 workspace_option = click.option(
     "--workspace",
@@ -43,10 +47,23 @@ def show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar per step on standard error, if that is a terminal."""
+    """A bar per step on standard error, if that is a terminal, from when a step is announced or proves long."""
     if not sys.stderr.isatty():
         yield no_progress
         return
+    start = time.monotonic()
+    with ExitStack() as stack:
+        shown = cache(lambda: stack.enter_context(_shown_bars()))
+
+        def advance(step: str, done: int, total: int | None) -> None:
+            if done == 0 or time.monotonic() - start > _QUIET_SECONDS or shown.cache_info().currsize:
+                shown()(step, done, total)
+
+        yield advance
+
+
+@contextmanager
+def _shown_bars() -> Iterator[Progress]:
     import rich.console
     import rich.markup
     import rich.progress

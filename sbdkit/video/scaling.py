@@ -12,7 +12,7 @@ from sbdkit.video.frames import Crop, Size
 
 # A quick scaler averages at least this many rows, taken whole, into each row of its output.
 ROWS_AVERAGED = 3
-_LEAST_ROW_STEP = 4  # below it, slicing costs about what it saves
+_LEAST_ROW_STEP = 3  # below it, slicing costs about what it saves
 
 _PLANAR = {
     name: (np.uint16 if depth else np.uint8, shifts)

@@ -20,13 +20,16 @@ class Selection:
         self._clock = clock
         self._first_index, self._first_tick = clock.position(start)
         self._indices = indices
+        self._frames_seen = 0
 
     def among(self, frames: list[Picture]) -> set[int | None]:
         """The timestamps wanted among the video's next frames."""
         wanted = set()
-        for index, frame in enumerate(frames, len(self._clock.ticks)):
+        for index, frame in enumerate(frames, self._frames_seen):
             if self._clock.add(frame.timestamp, frame.duration) >= self._first_tick and self._has(index):
                 wanted.add(frame.timestamp)
+        self._frames_seen += len(frames)
+        del self._clock.ticks[:-1]  # the reader's own clock keeps them
         return wanted
 
     def sparing(self, scale: Callable[[VideoFrame], NDArray[np.uint8]], next_index: int) -> Convert:

@@ -17,8 +17,9 @@ class Pacer:
     """Leaves frames out, and remembers enough about them to put results back on exact frames."""
 
     def __init__(self) -> None:
-        self._kept = array("q")
-        self._sharpest = array("q")  # for each kept frame: the frame that changed most since the one before
+        self._kept = array("i")
+        # For each kept frame: how far back lies the frame that changed most, since the kept one before
+        self._sharpest = array("B")
         self._kept_seconds = -np.inf
         self._held: list[tuple[int, NDArray[np.uint8]]] = []  # the last kept frame and those left out since
 
@@ -45,14 +46,14 @@ class Pacer:
         if len(self._held) > 2:
             pictures = np.array([pixels for _, pixels in self._held], np.int16)
             sharpest = 1 + int(np.abs(pictures[1:] - pictures[:-1]).sum((1, 2, 3)).argmax())
-        self._sharpest.append(self._held[sharpest][0])
+        self._sharpest.append(self._held[-1][0] - self._held[sharpest][0])
         self._kept.append(self._held[-1][0])
         del self._held[:-1]
 
     def place(self, found: Transition) -> Transition:
         """The video's own frames for a transition between kept ones."""
         if found.kind is Kind.SHARP:
-            post = self._sharpest[found.post_frame]
+            post = self._kept[found.post_frame] - self._sharpest[found.post_frame]
             return found._replace(pre_frame=post - 1, post_frame=post)
         return found._replace(pre_frame=self._kept[found.pre_frame], post_frame=self._kept[found.post_frame])
 
