@@ -26,7 +26,7 @@ from sbdkit.video.paths import is_url, url_parts
 from sbdkit.video.quick import quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
 from sbdkit.video.selection import Selection
-from sbdkit.video.shortcuts import Shortcuts, choose_shortcuts, is_tiny
+from sbdkit.video.shortcuts import Shortcuts, choose_shortcuts, is_drift, is_tiny
 from sbdkit.video.source import FrameSource
 from sbdkit.video.stills import FrameArray, ImageFolder
 from sbdkit.video.timeline import Clock, Timeline
@@ -72,7 +72,8 @@ class VideoReader:
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
         self._clock = self._new_clock()
-        self.repairs: set[int] = set()  # frames that look like a cut only because damage ends there
+        self.repairs: set[int] = set()  # frames that look like a cut only because damage or drift ends there
+        self._drifts = False
         self._last_pixels: NDArray[np.uint8] | None = None
         self._read_to_end = False
 
@@ -128,6 +129,7 @@ class VideoReader:
         if quick and (track := self._rewindable()):
             seen = self.size if crop is None else Size(*crop[2:])
             shortcuts = choose_shortcuts(track.codec_name, self._is_interlaced, seen, size)
+            self._drifts = shortcuts.drifts
             pictures = self._in_ranges(track, scaler, shortcuts, selection)
         else:
             pictures = self._source.pictures(selection.sparing(scaler, 0))
@@ -210,9 +212,11 @@ class VideoReader:
 
     def _note_repair(self, index: int, picture: Picture) -> None:
         before, self._last_pixels = self._last_pixels, picture.pixels
-        if not picture.ends_damage or before is None or picture.pixels is None:
+        if not picture.is_key or before is None or picture.pixels is None:
             return
-        if is_same_view(before, picture.pixels):
+        if (picture.ends_damage and is_same_view(before, picture.pixels)) or (
+            self._drifts and is_drift(before, picture.pixels)
+        ):
             self.repairs.add(index)
 
     def _batch(self, latest: list[Any]) -> FrameBatch:

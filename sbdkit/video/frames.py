@@ -30,6 +30,7 @@ class Picture(NamedTuple):
     timestamp: int | None
     duration: int | None
     pixels: NDArray[np.uint8] | None  # None for a frame that is only counted
+    is_key: bool = False
     ends_damage: bool = False  # the first keyframe after an error
 
 

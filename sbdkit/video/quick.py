@@ -24,6 +24,8 @@ from sbdkit.video.track import Track
 _SEPARABLE = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video"}
 _PIXELS_AT_ONCE = 3 * 1920 * 1080  # each decoder holds several frames
 
+_Job = tuple[PacketRange, set[int | None]]  # a range, and the timestamps wanted from it
+
 
 def quick_pictures(
     track: Track, scaler: Scaler, shortcuts: Shortcuts, picture: Size, threads: int, selection: Selection
@@ -31,9 +33,8 @@ def quick_pictures(
     """Every frame. Those outside the selection may come without pixels."""
     done, frames_done = None, 0
     if track.codec_name in _SEPARABLE:
-        track.rewind(shortcuts.decoder_options)
         decoder = RangeDecoder(track.codec, scaler, shortcuts)
-        ranges = split_ranges(track.packets())
+        ranges = split_ranges(track.undecoded_packets())
         jobs = ((part, _bounded(selection.among(part.frames), scaler.size)) for part in ranges)
         workers = min(threads, max(2, _PIXELS_AT_ONCE // (picture.width * picture.height)))
         results = _side_by_side(decoder, jobs, workers, threads)
@@ -68,8 +69,22 @@ def _after(frames: Iterator[VideoFrame], last: Picture) -> Iterator[VideoFrame]:
     return frames
 
 
+def _marking_last(jobs: Iterable[_Job], count: int) -> Iterator[tuple[_Job, bool]]:
+    """Each job, and whether it is among the last `count`."""
+    held: deque[_Job] = deque()
+    try:
+        for job in jobs:
+            held.append(job)
+            if len(held) > count:
+                yield held.popleft(), False
+    except IrregularStreamError:
+        yield from ((job, False) for job in held)
+        raise
+    yield from ((job, True) for job in held)
+
+
 def _side_by_side(
-    decoder: RangeDecoder, jobs: Iterable[tuple[PacketRange, set[int | None]]], workers: int, threads: int
+    decoder: RangeDecoder, jobs: Iterable[_Job], workers: int, threads: int
 ) -> Generator[DecodedRange]:
     if workers == 1:
         yield from (decoder.decode(part, wanted, 1) for part, wanted in jobs)
@@ -77,8 +92,8 @@ def _side_by_side(
     pool = ThreadPoolExecutor(workers, "sbdkit-range")
     running: deque[Future[DecodedRange]] = deque()
     try:
-        for part, wanted in jobs:
-            share = threads if part.is_last else threads // workers  # the last would leave cores idle
+        for (part, wanted), is_final in _marking_last(jobs, workers):
+            share = threads if is_final else threads // workers  # the last ones would leave cores idle
             running.append(pool.submit(decoder.decode, part, wanted, share))
             if len(running) > 2 * workers:
                 yield running[0].result()

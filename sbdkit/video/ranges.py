@@ -21,7 +21,6 @@ class PacketRange(NamedTuple):
     first_packet: int  # counted from the stream's start
     packets: list[Packet]
     frames: list[Picture]  # what they should give, in display order and as yet without pixels
-    is_last: bool
 
 
 def split_ranges(packets: Iterable[Packet]) -> Iterator[PacketRange]:
@@ -35,7 +34,7 @@ def split_ranges(packets: Iterable[Packet]) -> Iterator[PacketRange]:
             continue
         if coming:
             own = [current[0], *current[1 + borrowed :], *coming[1:]]
-            yield PacketRange(first_packet, current + coming if coming[1:] else current, _frames(own), False)
+            yield PacketRange(first_packet, current + coming if coming[1:] else current, _frames(own))
             first_packet += len(current)
             current, coming, borrowed, size = coming, [], len(coming) - 1, 0
         if packet is None:
@@ -49,7 +48,7 @@ def split_ranges(packets: Iterable[Packet]) -> Iterator[PacketRange]:
                 raise IrregularStreamError
     if not current:
         raise IrregularStreamError
-    yield PacketRange(first_packet, current, _frames([current[0], *current[1 + borrowed :]]), True)
+    yield PacketRange(first_packet, current, _frames([current[0], *current[1 + borrowed :]]))
 
 
 def _checked(packet: Packet) -> Packet:
@@ -69,7 +68,11 @@ def _leads(packet: Packet, coming: list[Packet]) -> bool:
 
 
 def _frames(packets: list[Packet]) -> list[Picture]:
-    stamps = sorted((packet.pts or 0, packet.duration or 0) for packet in packets if not packet.is_discard)
-    if len(dict(stamps)) < len(stamps):
+    shown = [packet for packet in packets if not packet.is_discard]
+    frames = {
+        packet.pts or 0: Picture(packet.pts, packet.duration or 0, None, packet.is_keyframe)
+        for packet in shown
+    }
+    if len(frames) < len(shown):
         raise IrregularStreamError
-    return [Picture(timestamp, duration, None) for timestamp, duration in stamps]
+    return [frames[timestamp] for timestamp in sorted(frames)]

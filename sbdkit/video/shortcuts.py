@@ -1,6 +1,6 @@
 """Decoding work that tiny frames can do without. docs/speed.md has what each shortcut saves and costs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ _LARGEST_TINY_FRAME = 64 * 48
 # In a picture less than this many times as wide and high as the tiny frame, flaws are not averaged away.
 _LEAST_REDUCTION = 10
 
-_HAS_LOOP_FILTER = {"h264", "hevc"}  # without its own, VP8 drifts visibly
+_HAS_LOOP_FILTER = {"h264", "hevc", "vp9", "av1"}  # without its own, VP8 drifts visibly
 _HAS_LOW_RESOLUTION = {"mpeg1video", "mpeg2video", "mpeg4", "mjpeg"}
+LONGEST_UNFILTERED = 400  # frames; over more, errors build up until a keyframe can look like a cut
 CAN_SKIP_FRAMES = {"h264", "hevc", "mpeg1video", "mpeg2video"}
 # Skipping in AV1 decodes one frame at a time, and larger pictures gain more from several at once.
 _LARGEST_SKIPPING_AV1 = 2048 * 1088
@@ -26,11 +27,24 @@ _SMALL_ANCHOR = 0.3
 # As mean absolute differences, in levels of 255
 _STRONG_CHANGE = 16
 _SUDDEN_CHANGE = 3  # beyond what the motion on either side explains
+_SLIGHT_CHANGE = 3.5
+_MEAN_DRIFT = 3
+_LARGEST_DRIFT = 30  # at any one pixel; a change of title has a small mean too
 
 
 class Shortcuts(NamedTuple):
-    decoder_options: Mapping[str, str] = {}
+    halvings: int = 0  # of the width and the height, while decoding
+    skips_filter: bool = False
     skips_frames: bool = False
+
+    @property
+    def decoder_options(self) -> dict[str, str]:
+        return {"lowres": str(self.halvings)} if self.halvings else {}
+
+    @property
+    def drifts(self) -> bool:
+        """Whether small errors build up from one keyframe to the next."""
+        return bool(self.halvings or self.skips_filter)
 
 
 def is_tiny(size: Size) -> bool:
@@ -41,15 +55,19 @@ def choose_shortcuts(codec: str, is_interlaced: bool, picture: Size, wanted: Siz
     reduction = (picture.width * picture.height / (wanted.width * wanted.height)) ** 0.5
     if not is_tiny(wanted) or reduction < _LEAST_REDUCTION:
         return Shortcuts()
-    options = {}
-    if codec in _HAS_LOOP_FILTER:
-        options["skip_loop_filter"] = "all"
-    if codec in _HAS_LOW_RESOLUTION:
-        options["lowres"] = str(sum(reduction / 2**halvings >= 4 for halvings in (1, 2, 3)))
+    is_lowered = codec in _HAS_LOW_RESOLUTION
+    halvings = is_lowered * sum(reduction / 2**halvings >= 4 for halvings in (1, 2, 3))
     if codec == "av1":
-        return Shortcuts(options, picture.width * picture.height <= _LARGEST_SKIPPING_AV1)
-    # Where each field is a packet, one without a frame of its own would pass for a skipped frame.
-    return Shortcuts(options, codec in CAN_SKIP_FRAMES and not is_interlaced)
+        skips_frames = picture.width * picture.height <= _LARGEST_SKIPPING_AV1
+    else:  # where each field is a packet, one without a frame of its own would pass for a skipped frame
+        skips_frames = codec in CAN_SKIP_FRAMES and not is_interlaced
+    return Shortcuts(halvings, codec in _HAS_LOOP_FILTER, skips_frames)
+
+
+def is_drift(before: NDArray[np.uint8], keyframe: NDArray[np.uint8]) -> bool:
+    """Whether a keyframe only clears such errors. In a dark still, that would pass for a cut."""
+    change = np.abs(before.astype(np.int16) - keyframe)
+    return bool(change.mean() <= _MEAN_DRIFT and change.max() <= _LARGEST_DRIFT)
 
 
 def is_small(frame_bytes: int, keyframe_bytes: int) -> bool:
@@ -91,6 +109,13 @@ def doubtful_gaps(frames: Sequence[NDArray[np.uint8] | None]) -> list[int]:
         *(position for gap in inner for position in gap),
         *range(present[-1] + 1, len(frames)),
     ]
+
+
+def are_alike(one: NDArray[np.uint8] | None, other: NDArray[np.uint8] | None) -> bool:
+    """A stricter test than `doubtful_gaps`, for where a doubt costs one frame and no second pass."""
+    if one is None or other is None:
+        return False
+    return bool(np.abs(one.astype(np.int16) - other).mean() <= _SLIGHT_CHANGE)
 
 
 def fill_gaps(frames: list[NDArray[np.uint8] | None]) -> None:

@@ -4,7 +4,7 @@ import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 
 import av
@@ -45,6 +45,7 @@ class Track(FrameSource):
         self.codec.options = {**DECODER_LIMITS, **decoder_options}
         self._packets_rise = True
         self._frames: Iterator[VideoFrame] | None = None
+        self._from_start: Iterator[Packet] | None = None
 
     @property
     def can_rewind(self) -> bool:
@@ -73,11 +74,12 @@ class Track(FrameSource):
         self.expected_frames = stream.frames or estimate or None
 
     def close(self) -> None:
-        self._frames = None
+        self._frames = self._from_start = None
         self.container.close()
 
     def first_frame(self) -> VideoFrame:
-        frames = self.decode(self.packets())
+        for_decoder, self._from_start = tee(self.packets())
+        frames = self.decode(for_decoder)
         first = next(frames, None)
         if first is None:
             too_large = "" if self.codec.width else f" (or they are past the limit of {SIZE_LIMIT})"
@@ -85,8 +87,15 @@ class Track(FrameSource):
         self._frames = chain([first], frames)
         return first
 
+    def undecoded_packets(self) -> Iterator[Packet]:
+        """In place of `pictures`: every packet, also those that gave the first frame, for other decoders."""
+        packets, self._from_start, self._frames = self._from_start, None, None
+        assert packets is not None
+        return packets
+
     def pictures(self, convert: Convert) -> Iterator[Picture]:
         assert self._frames is not None
+        self._from_start = None  # or it would keep every packet
         return self.stamp(self._frames, convert)
 
     def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
@@ -159,7 +168,9 @@ class Track(FrameSource):
         AVI files, and raw streams copied into a container, stamp packets in decoding order. B-frames
         then come out with those stamps shuffled, and sorting puts them right.
         """
-        pictures = (Picture(f.pts, f.duration, convert(f), self.damage.ends_damage(f)) for f in frames)
+        pictures = (
+            Picture(f.pts, f.duration, convert(f), f.key_frame, self.damage.ends_damage(f)) for f in frames
+        )
         if self._is_retimed:
             yield from (picture._replace(timestamp=None, duration=1) for picture in pictures)
             return

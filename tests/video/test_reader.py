@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.video import Crop, Size, VideoReader, frames_at, read_frames, write_video
-from sbdkit.video.range_decoder import RangeDecoder
+from sbdkit.video.range_pass import Passes
 from sbdkit.video.shortcuts import doubtful_gaps, fill_gaps
 from sbdkit.video.timeline import Clock
 from sbdkit.video.track import Track
@@ -130,8 +130,8 @@ def test_nothing_outside_a_crop_shows():
 )
 def test_sound_file_stays_on_the_quick_way_with_any_threads(ffmpeg, monkeypatch, arguments):
     path, decoded = ffmpeg(f"-i BASE {arguments}"), []
-    one_pass = RangeDecoder._pass
-    monkeypatch.setattr(RangeDecoder, "_pass", lambda *given: decoded.append(one_pass(*given)) or decoded[-1])
+    one_pass = Passes.in_order
+    monkeypatch.setattr(Passes, "in_order", lambda *given: decoded.append(one_pass(*given)) or decoded[-1])
     monkeypatch.setattr(Track, "stamp", None)
     alone = decode(path, quick=True, threads=1).pixels
     assert len(decoded) >= 3
@@ -149,6 +149,17 @@ def test_cut_that_costs_no_bits_is_not_blended(ffmpeg, takes, cut):
     brightness = decode(path, quick=True).pixels.mean(axis=(1, 2, 3))
     assert (brightness[:cut] > 0.95 * brightness[0]).all()
     assert (brightness[cut:] < 5).all()
+
+
+@pytest.mark.parametrize(("change", "repairs"), [(20, {50}), (120, set())])
+def test_keyframe_that_changes_no_pixel_much_only_ends_drift(change, repairs):
+    frames = np.zeros((60, 192, 320, 3), np.uint8)
+    frames[50:, 80:120, 100:200] = change
+    write_video(Path("a.mp4"), frames, options={"g": "50", "preset": "veryfast"})
+    for quick in True, False:
+        with VideoReader("a.mp4") as reader:
+            list(reader.batches(TINY, quick=quick))
+        assert reader.repairs == (repairs if quick else set())
 
 
 def greys(levels):

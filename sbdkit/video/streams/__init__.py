@@ -1,0 +1,1 @@
+"""Shortcuts for which FFmpeg's decoders have no option, taken in the compressed stream itself."""
