@@ -3,18 +3,31 @@
 import atexit
 import gc
 import os
+import sys
 
 
 def run() -> None:
-    # Imports make many objects and no garbage. Searching them, on the way and again at exit, would
-    # take a sixth of the time for a short clip.
+    # Imports make many objects and no garbage. Searching them would cost a short clip a tenth of its time.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     # NumPy's matrices are all small here, and idle BLAS threads would spin on the cores that decode.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    statuses: list[object] = []
+    atexit.register(_leave_at_once, statuses)  # first, so that it runs after the libraries' own handlers
     from sbdkit.cli import main
 
-    main(prog_name="sbdkit")
+    try:
+        main(prog_name="sbdkit")
+    except SystemExit as ending:
+        statuses.append(ending.code)
+        raise
+
+
+def _leave_at_once(statuses: list[object]) -> None:
+    """After success, do not take the modules apart one by one."""
+    if statuses == [0]:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar per step on standard error, if that is a terminal, from when a step is announced or proves long."""
+    """A bar per step on standard error, if that is a terminal, once a step is announced or proves long."""
     if not sys.stderr.isatty():
         yield no_progress
         return

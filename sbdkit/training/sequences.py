@@ -61,7 +61,7 @@ class Sequences:
         groups: dict[int, list[int]] = defaultdict(list)
         for place, source in enumerate(sources):
             groups[place if self._device.type == "cpu" else source].append(place)
-        pixels = {}
+        pixels: dict[int, torch.Tensor] = {}
         for places in groups.values():
             renderer = self._sources[sources[places[0]]][1]
             drawn = renderer.render(np.concatenate([edits[place].rows for place in places]))

@@ -1,11 +1,11 @@
 """Streams frames through the network's two stages, in overlapping blocks that give the result of one pass."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
@@ -24,7 +24,12 @@ SHIPPED_MODEL = Path(__file__).parent / "model"
 
 _LONGEST_GRADUAL = 200
 
-Stage = Callable[[NDArray[Any]], NDArray[Any]]
+
+class Stage(Protocol):
+    def prepare(self) -> None:
+        """Do now what the first call would otherwise wait for."""
+
+    def __call__(self, inputs: NDArray[Any]) -> NDArray[Any]: ...
 
 
 @dataclass
@@ -39,8 +44,14 @@ class FastDetector:
     frame_size: Size = FRAME_SIZE
 
     def logits(self, frames: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
-        codes = _two_at_a_time(self.encoder, split_into_blocks(frames, self.encoder_block, ENCODER_REACH))
-        return (_run(self.head, block) for block in split_into_blocks(codes, self.head_block, HEAD_REACH))
+        with ThreadPoolExecutor(2, "sbdkit-network") as pool:
+            for stage in self.encoder, self.head:  # while the first frames are decoded
+                pool.submit(stage.prepare)
+            blocks = split_into_blocks(frames, self.encoder_block, ENCODER_REACH)
+            codes = _two_at_a_time(pool, self.encoder, blocks)
+            yield from (
+                _run(self.head, block) for block in split_into_blocks(codes, self.head_block, HEAD_REACH)
+            )
 
     def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]:
         pacer = Pacer()
@@ -64,15 +75,14 @@ def _run(stage: Stage, block: Block) -> NDArray[Any]:
     return stage(block.measures)[block.own.start : block.own.stop]
 
 
-def _two_at_a_time(stage: Stage, blocks: Iterable[Block]) -> Iterator[NDArray[Any]]:
+def _two_at_a_time(pool: ThreadPoolExecutor, stage: Stage, blocks: Iterable[Block]) -> Iterator[NDArray[Any]]:
     """In order. A single thread would fall behind the decoders, and end alone with the other cores idle."""
-    with ThreadPoolExecutor(2, "sbdkit-network") as pool:
-        running: deque[Future[NDArray[Any]]] = deque()
-        for block in blocks:
-            running.append(pool.submit(_run, stage, block))
-            while running and (len(running) > 2 or running[0].done()):
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    running: deque[Future[NDArray[Any]]] = deque()
+    for block in blocks:
+        running.append(pool.submit(_run, stage, block))
+        while running and (len(running) > 2 or running[0].done()):
+            yield running.popleft().result()
+    yield from (future.result() for future in running)
 
 
 def load(folder: Path | None, device: str) -> FastDetector:
@@ -85,7 +95,7 @@ def load(folder: Path | None, device: str) -> FastDetector:
         stages = OnnxStage(model / ENCODER_FILE, optimise=True), OnnxStage(model / HEAD_FILE, optimise=False)
         if folder:  # a user's damaged model should fail now, not once for every video
             for stage in stages:
-                stage.session()
+                stage.prepare()
         return FastDetector(name, weights_hash, threshold, *stages)
     from sbdkit.detectors.fast.torch_stage import torch_stages
 

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError
 
-_LOADING = threading.Lock()
-
 
 def import_onnxruntime() -> Any:
     # Otherwise the import starts a thread that reports its use over the network.
@@ -21,23 +19,22 @@ def import_onnxruntime() -> Any:
 
 
 class OnnxStage:
-    """Loaded at its first use, by when the decoders are already busy."""
-
     def __init__(self, path: Path, optimise: bool) -> None:
         self._path = path.absolute()
         self._optimise = optimise
         self._session: Any = None
+        self._loading = threading.Lock()
 
     def __call__(self, inputs: NDArray[Any]) -> NDArray[Any]:
-        return self.session().run(None, {"inputs": inputs[None]})[0][0]
+        self.prepare()
+        return self._session.run(None, {"inputs": inputs[None]})[0][0]
 
     def __reduce__(self) -> tuple[type, tuple[Path, bool]]:
         return OnnxStage, (self._path, self._optimise)  # a session cannot travel to a worker process
 
-    def session(self) -> Any:
-        with _LOADING:
+    def prepare(self) -> None:
+        with self._loading:
             self._session = self._session or self._load()
-        return self._session
 
     def _load(self) -> Any:
         onnxruntime = import_onnxruntime()

@@ -16,6 +16,9 @@ class TorchStage:
         self._module = module.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
         self._device = device
 
+    def prepare(self) -> None:
+        """Its weights are on the device already."""
+
     def __call__(self, inputs: NDArray[Any]) -> NDArray[Any]:
         with inference_on(self._device):
             return self._module(torch.tensor(inputs, device=self._device)[None])[0].cpu().numpy()
