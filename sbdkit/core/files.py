@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 
 def _hidden_sibling(path: Path) -> Path:
     # The suffix stays, because encoders and plotting libraries choose a format by it.
-    return path.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
+    return path.with_name(f".partial-{os.urandom(6).hex()}{path.suffix}")
 
 
 @contextmanager

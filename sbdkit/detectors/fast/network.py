@@ -130,22 +130,28 @@ class Head(nn.Module):
         motion, light, content, layout, thumbnails = codes.split(_CODE_PARTS, 2)
         thumbnails = thumbnails.detach()
         centred = thumbnails - thumbnails.mean(2, keepdim=True)
-        levels = _distances(centred) / _THUMBNAIL + 1e-5
+        pairs = _Pairs(codes)
+        left, right, both = pairs.products(centred)
+        levels = _distances(left, right, both) / _THUMBNAIL + 1e-5
+        # The same products give the distances between thumbnails of equal contrast.
+        left_norm, right_norm = left.sqrt() + 0.1, right.sqrt() + 0.1
+        shapes = _distances(left / left_norm**2, right / right_norm**2, both / (left_norm * right_norm))
+        likenesses = (pairs.products(functional.normalize(part, dim=2)) for part in (content, layout))
         before, after, across = levels.chunk(3, 2)
         features = [
             motion,
             light,
-            *((_distances(functional.normalize(part, dim=2)) + 1e-3).sqrt() for part in (content, layout)),
-            (_distances(centred / (centred.norm(dim=2, keepdim=True) + 0.1)) + 1e-3).log(),
+            *((_distances(*products) + 1e-3).sqrt() for products in likenesses),
+            (shapes + 1e-3).log(),
             levels.log(),
             # 1 where a frame lies on the line between its neighbours, as in a dissolve; 0 in a wipe.
             (across - before - after) / (2 * (before * after).sqrt() + 1e-4),
             _changed_areas(thumbnails),
         ]
-        state = self.entry(torch.cat(features, 2)[:, :, None].permute(0, 3, 1, 2))
+        state = self.entry(torch.cat(features, 2).unsqueeze(2).permute(0, 3, 1, 2))
         for block in self.blocks:
             state = state + block(state)
-        return self.logits(self.exit(state)[..., 0].transpose(1, 2))
+        return self.logits(self.exit(state).flatten(2).transpose(1, 2))
 
 
 def _neighbours(codes: Tensor, lags: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
@@ -155,17 +161,25 @@ def _neighbours(codes: Tensor, lags: tuple[int, ...]) -> tuple[Tensor, Tensor, T
     return (own - steps).clamp(min=0), own + 0 * steps, torch.minimum(own + steps, own[-1])
 
 
-def _distances(vectors: Tensor) -> Tensor:
-    """Squared distances backwards, forwards and across each frame, at every lag."""
-    earlier, own, later = _neighbours(vectors, LAGS)
-    left, right = torch.cat([earlier, own, earlier], 1), torch.cat([own, later, later], 1)
-    products, frames = (vectors @ vectors.transpose(1, 2)).flatten(1), vectors.shape[1]
+class _Pairs:
+    """The pairs of frames backwards, forwards and across each frame, at every lag."""
 
-    def product(first: Tensor, second: Tensor) -> Tensor:
-        return products.index_select(1, (first * frames + second).flatten())
+    def __init__(self, codes: Tensor) -> None:
+        earlier, own, later = _neighbours(codes, LAGS)
+        left, right = torch.cat([earlier, own, earlier], 1), torch.cat([own, later, later], 1)
+        self._places = (
+            torch.stack([left, right, left]) * codes.shape[1] + torch.stack([left, right, right])
+        ).flatten()
 
-    squared = product(left, left) + product(right, right) - 2 * product(left, right)
-    return squared.relu().reshape(vectors.shape[0], -1, 3 * len(LAGS))
+    def products(self, vectors: Tensor) -> tuple[Tensor, ...]:
+        """Of the left frame with itself, the right with itself, and both: each (sequences, frames, pairs)."""
+        products = (vectors @ vectors.transpose(1, 2)).flatten(1).index_select(1, self._places)
+        return products.reshape(vectors.shape[0], 3, -1, 3 * len(LAGS)).unbind(1)
+
+
+def _distances(left: Tensor, right: Tensor, both: Tensor) -> Tensor:
+    """Squared, from the products of `_Pairs`."""
+    return (left + right - 2 * both).relu()
 
 
 def _changed_areas(thumbnails: Tensor) -> Tensor:
