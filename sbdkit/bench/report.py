@@ -15,12 +15,14 @@ _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 
 
 def write_report(sections: Sequence[Section], folder: Path) -> None:
-    compared = [row for section in sections for row in section.rows if row.speedup]
+    compared = [
+        row for section in sections for row in section.rows if row.speedup and row.timing.peak_megabytes
+    ]
     parts = [
         "# Speed",
-        f"Written by `sbdkit bench` on {_machine()}. Every figure is for a whole process, start-up included: "
-        "the median of its runs, which take turns with the peers'. Nothing is cached between runs. "
-        "All of it ran on the CPU: no GPU was measured.",
+        f"Written by `sbdkit bench` on {_machine()}. Rows with a peak memory are whole processes, start-up "
+        "included. Each time is the median of its runs, which take turns with the peers'. "
+        "No result is cached.",
     ]
     if compared:
         _plot(compared, folder / "speed.png")
@@ -52,10 +54,10 @@ def _cells(row: Row) -> list[str]:
     return [
         "" if row.speedup else row.case.replace("|", "\\|"),
         row.program,
-        f"{seconds:.2f}",
+        f"{seconds:.2f}" if peak else f"{seconds:.3f}",
         f"{row.frames / seconds:,.0f}" if row.frames else "",
-        f"{cpu_seconds:.2f}",
-        f"{peak:.0f}",
+        f"{cpu_seconds:.2f}" if cpu_seconds else "",
+        f"{peak:.0f}" if peak else "",
         str(row.runs),
         f"{row.speedup:.2f}× as fast" if row.speedup else "",
     ]

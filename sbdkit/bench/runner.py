@@ -30,7 +30,7 @@ def run_bench(
     suites: Sequence[str] = (),
     footage: Path | None = None,
     inputs: Path | None = None,
-    repeats: int = 3,
+    repeats: int = 7,
     quick: bool = False,
     prepare_only: bool = False,
     progress: Progress = no_progress,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sbdkit.bench.timing import Command, CommandError, Timing, time_commands
+from sbdkit.bench.timing import Call, Command, CommandError, Timing, time_commands
 from sbdkit.core.progress import Progress
 
 
@@ -13,7 +13,7 @@ class Case(NamedTuple):
     """One job, done by our command and then by each peer's."""
 
     label: str
-    commands: Sequence[Command]
+    commands: Sequence[Command | Call]
     frames: int | None = None
     repeats: int | None = None  # fewer than usual, for a slow case
 

@@ -1,4 +1,4 @@
-"""Wall time, CPU time and peak memory of whole processes."""
+"""Wall time, CPU time and peak memory of whole processes, and the times of calls in this one."""
 
 import json
 import os
@@ -7,7 +7,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +34,13 @@ class Command(NamedTuple):
     arguments: Sequence[str | os.PathLike[str]]
 
 
+class Call(NamedTuple):
+    """The function gets an empty folder for what it writes."""
+
+    label: str
+    function: Callable[[Path], object]
+
+
 class CommandError(SbdkitError):
     def __init__(self, command: Command, message: str) -> None:
         super().__init__(f"{command.label} failed while it was timed: {message}")
@@ -41,8 +49,8 @@ class CommandError(SbdkitError):
 
 class Timing(NamedTuple):
     seconds: float
-    cpu_seconds: float
-    peak_megabytes: float  # of the largest single process
+    cpu_seconds: float | None = None  # this and the next are only for whole processes
+    peak_megabytes: float | None = None  # of the largest single process
 
 
 def sbdkit_command(*arguments: object, label: str = "sbdkit") -> Command:
@@ -55,15 +63,27 @@ def find_program(name: str) -> str | None:
     return found and str(Path(found).absolute())
 
 
-def time_commands(commands: Sequence[Command], repeats: int) -> list[Timing]:
+def time_commands(commands: Sequence[Command | Call], repeats: int) -> list[Timing]:
     """The median of each command's runs. They take turns, so that a change in load reaches all alike."""
-    rounds = [[_time_once(command) for command in commands] for _ in range(repeats)]
+    rounds = [
+        [_time_call(each) if isinstance(each, Call) else _time_once(each) for each in commands]
+        for _ in range(repeats)
+    ]
     return [_summary(runs) for runs in zip(*rounds, strict=True)]
 
 
 def _summary(runs: Sequence[Timing]) -> Timing:
     seconds, cpu_seconds, peaks = zip(*runs, strict=True)
+    if None in peaks:
+        return Timing(statistics.median(seconds))
     return Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(peaks))
+
+
+def _time_call(call: Call) -> Timing:
+    with tempfile.TemporaryDirectory(prefix="sbdkit-bench-") as folder:
+        start = time.perf_counter()
+        call.function(Path(folder))
+        return Timing(time.perf_counter() - start)
 
 
 def _time_once(command: Command) -> Timing:

@@ -13,7 +13,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--footage", type=_FOLDER, help="Clips to synthesise from.  [default: the built-in footage]")
 @click.option("-s", "--suite", "suites", multiple=True, help="Run only this suite; repeat for more.")
 @click.option("--quick", is_flag=True, help="Small inputs and one run each, to try it out.")
-@click.option("--repeats", default=3, type=click.IntRange(min=1), help="The most runs of each command.")
+@click.option("--repeats", default=7, type=click.IntRange(min=1), help="The most runs of each command.")
 @click.option("--inputs", type=_FOLDER, help="Keep loops and encodes here for later runs.")
 @click.option("--prepare-only", is_flag=True, help="Fill the --inputs folder and time nothing.")
 @click.option(

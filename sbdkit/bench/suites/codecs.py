@@ -8,10 +8,10 @@ ORDER = 12
 
 # Codec, height, seconds encoded, seconds after looping
 _ENCODES = [
-    ("HEVC", 720, 15, 60),
-    ("VP9", 720, 15, 60),
-    ("AV1", 720, 15, 60),
-    ("MPEG-2", 720, 15, 60),
+    ("HEVC", 720, 15, 90),
+    ("VP9", 720, 15, 90),
+    ("AV1", 720, 15, 90),
+    ("MPEG-2", 720, 15, 90),
     ("H.264", 240, 15, 90),
     ("H.264", 2160, 5, 15),
 ]
@@ -26,4 +26,4 @@ def run(bench: Bench) -> Section:
         for codec, height, seconds, total in encodes
     ]
     method = f"The start of the largest video, encoded again and looped. {describe_peers(peers)}"
-    return bench.measure("Codecs and sizes", method, [detection_case(clip, peers, 2) for clip in clips])
+    return bench.measure("Codecs and sizes", method, [detection_case(clip, peers, 3) for clip in clips])

@@ -2,18 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
-from fractions import Fraction
 from pathlib import Path
 
-import numpy as np
-
+from sbdkit.bench.labels import TRANSITIONS_A_VIDEO, random_labels
 from sbdkit.bench.suite import Bench, Case, Section
 from sbdkit.bench.timing import find_program, sbdkit_command
 from sbdkit.bench.videos import encoded, looped, opening
-from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.files import write_text
-from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.wording import counted
 from sbdkit.datasets import write_dataset, write_run, write_two_csv
 from sbdkit.detectors import DETECTORS
@@ -24,10 +19,9 @@ from sbdkit.synth.segments.rows import SEGMENT_FRAMES
 ORDER = 40
 _METHOD = (
     "Each command once on a small input and once on ten times that, so the second row of a pair less the "
-    "first is nine times the work without the start-up. Commands are thin wrappers, so this also times the "
-    "public functions. Video is the first one given, as 240p H.264; labels and runs are random."
+    "first is nine times the work without the start-up. "
+    "Video is the first one given, as 240p H.264; labels and runs are random."
 )
-_TRANSITIONS_A_VIDEO = 100
 _RECIPE = """
 network = "fast"
 data = [{ name = "S", kind = "synthetic", dataset = "footage" }]
@@ -57,36 +51,16 @@ def _cases(bench: Bench, scale: int) -> Iterator[Case]:
 
 
 def _label_cases(folder: Path, count: int) -> Iterator[Case]:
-    rng = np.random.default_rng(0)
     labels, found = folder / "labels", folder / "found.parquet"
-    reference = Dataset("labels", tuple(_random_video(str(number), rng) for number in range(count)))
+    reference, run = random_labels(count)
     write_two_csv(reference, labels)
-    write_run(Run("found", tuple(_noisy(video, rng) for video in reference.videos), threshold=0.5), found)
+    write_run(run, found)
     score_runs(labels, [found], workspace=folder)
-    size = counted(count * _TRANSITIONS_A_VIDEO, "transition")
+    size = counted(count * TRANSITIONS_A_VIDEO, "transition")
     yield _case(size, "ingest", "labels", labels)
     yield _case(size, "datasets", labels)
     yield _case(size, "score", "--gt", labels, found)
     yield _case(size, "report", "--workspace", folder, "-o", "report")
-
-
-def _random_video(name: str, rng: np.random.Generator) -> Video:
-    lengths = rng.choice([0, 0, 0, 5, 20], _TRANSITIONS_A_VIDEO).tolist()
-    starts = np.cumsum(rng.integers(40, 200, _TRANSITIONS_A_VIDEO)).tolist()
-    rows = tuple(
-        Transition(Kind.DISSOLVE if length else Kind.SHARP, start, start + length + 1)
-        for start, length in zip(starts, lengths, strict=True)
-    )
-    return Video(name, rows, frames=starts[-1] + 100, rate=Fraction(25))
-
-
-def _noisy(video: Video, rng: np.random.Generator) -> Video:
-    shifts = rng.choice([0, 10], len(video.rows), p=[0.9, 0.1]).tolist()
-    rows = (
-        Transition(row.kind, row.pre_frame + shift, row.post_frame + shift, rng.beta(5, 1))
-        for row, shift in zip(video.rows, shifts, strict=True)
-    )
-    return replace(video, rows=tuple(rows))
 
 
 def _video_cases(bench: Bench, folder: Path, seconds: int) -> Iterator[Case]:

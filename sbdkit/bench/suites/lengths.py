@@ -1,6 +1,6 @@
 """How the time and the memory of `sbdkit detect` grow with a video's length."""
 
-from sbdkit.bench.peers import detection_case
+from sbdkit.bench.peers import SCDET, describe_peers, detection_case
 from sbdkit.bench.suite import Bench, Section
 from sbdkit.bench.videos import describe, encoded, looped
 
@@ -11,5 +11,5 @@ def run(bench: Bench) -> Section:
     source = max(bench.videos, key=lambda video: describe(video).height)
     piece = encoded(source, "H.264", 240, 1 if bench.quick else 15, bench.inputs)
     clips = [looped(piece, seconds, bench.inputs) for seconds in ((2, 20) if bench.quick else (300, 7200))]
-    method = "One piece of video, looped to two lengths."
-    return bench.measure("Length and memory", method, [detection_case(clip, [], 1) for clip in clips])
+    method = f"One piece of video, looped to two lengths. {describe_peers([SCDET])}"
+    return bench.measure("Length and memory", method, [detection_case(clip, [SCDET], 1) for clip in clips])

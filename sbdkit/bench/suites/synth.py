@@ -59,7 +59,7 @@ def run(bench: Bench) -> Section:
     case, frames, scale = f"{count:,} wipe segments", count * SEGMENT_FRAMES, count / sample
     rows = [Row(case, "sbdkit", ours, 1, frames)]
     for peer, (seconds, cpu_seconds, peak) in zip(peers, sampled, strict=True):
-        timing = Timing(seconds * scale, cpu_seconds * scale, peak)
+        timing = Timing(seconds * scale, cpu_seconds and cpu_seconds * scale, peak)
         rows.append(Row(case, peer.label, timing, 1, frames, timing.seconds / ours.seconds))
     return Section(_TITLE, method, [*rows, Row(f"{planned:,} rows, planned only", "sbdkit", planning, 1)])
 

@@ -11,4 +11,4 @@ def run(bench: Bench) -> Section:
     video = min(bench.videos, key=lambda video: abs(describe(video).height - 360))
     clip = opening(video, 2, bench.inputs) if bench.quick else looped(video, 90, bench.inputs)
     method = f"The video nearest to 360p. {describe_peers([TRANSNET])}"
-    return bench.measure("TransNetV2", method, [detection_case(clip, [TRANSNET], repeats=1)])
+    return bench.measure("TransNetV2", method, [detection_case(clip, [TRANSNET], repeats=3)])

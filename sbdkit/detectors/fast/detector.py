@@ -22,6 +22,7 @@ from sbdkit.video.frames import FrameBatch, Size
 
 SHIPPED_MODEL = Path(__file__).parent / "model"
 
+GPU_BLOCK = 2048  # frames
 _LONGEST_GRADUAL = 200
 
 
@@ -99,4 +100,4 @@ def load(folder: Path | None, device: str) -> FastDetector:
         return FastDetector(name, weights_hash, threshold, *stages)
     from sbdkit.detectors.fast.torch_stage import torch_stages
 
-    return FastDetector(name, weights_hash, threshold, *torch_stages(model, device), 2048, 2048)
+    return FastDetector(name, weights_hash, threshold, *torch_stages(model, device), GPU_BLOCK, GPU_BLOCK)

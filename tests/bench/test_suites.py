@@ -1,13 +1,19 @@
 from pathlib import Path
 
 import click
+import pytest
 
 from sbdkit.bench import suite
-from sbdkit.bench.suites import commands
+from sbdkit.bench.suites import commands, functions, gpu, shortcuts
 from sbdkit.bench.timing import Timing
 from sbdkit.cli import main
 from sbdkit.core.progress import no_progress
 from tests.support.grey_videos import write_cut
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return suite.Bench([write_cut(tmp_path / "a.mp4", 40)], None, tmp_path, 1, True, False, no_progress)
 
 
 def parse_instead_of_timing(timed, repeats):
@@ -21,11 +27,27 @@ def parse_instead_of_timing(timed, repeats):
     return [Timing(1, 1, 1)]
 
 
-def test_the_commands_are_valid_calls_at_two_sizes(tmp_path, monkeypatch):
+def test_the_commands_are_valid_calls_at_two_sizes(bench, monkeypatch):
     monkeypatch.setattr(suite, "time_commands", parse_instead_of_timing)
-    bench = suite.Bench([write_cut(tmp_path / "a.mp4", 40)], None, tmp_path, 1, True, False, no_progress)
     cases = [row.case for row in commands.run(bench).rows]
     assert {"score: 500 transitions", "score: 5,000 transitions"} <= set(cases)
     assert {"ingest", "synth", "train", "mine", "detect", "report"} <= {
         case.split()[0].rstrip(":") for case in cases
     }
+
+
+def test_the_functions_are_valid_calls(bench):
+    rows = bench.measure("", "", list(functions._cases(bench, 1))).rows
+    assert {"write_outputs, edl: 100 shots", "score, trecvid: 500 transitions"} <= {row.case for row in rows}
+
+
+def test_each_codec_is_timed_without_the_shortcuts_that_it_has(bench):
+    steps = {(row.case.split()[0], row.program) for row in shortcuts.run(bench).rows}
+    assert {("AV1", "every frame"), ("VP9", "with loop filter"), ("MPEG-2", "full resolution")} <= steps
+    assert ("VP9", "every frame") not in steps
+
+
+def test_the_gpu_suite_runs_on_any_device_of_torch(bench):
+    rows = gpu.measure(bench, "cpu", "a CPU").rows
+    assert [row.program for row in rows[:4]] == ["sbdkit", "on the CPU", "decoding alone", "sbdkit"]
+    assert rows[3].timing.seconds > 0
