@@ -1,11 +1,13 @@
 """Editing timelines, written by OpenTimelineIO and its adapters."""
 
+import copy
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
+from xml.etree import ElementTree
 
 from opentimelineio import adapters, opentime, schema
 
@@ -65,18 +67,42 @@ def _timecode_rate(rate: Fraction) -> Fraction:
 
 def otio(detection: Detection) -> str:
     grid = _Grid.of(detection, detection.rate)
-    return adapters.write_to_string(_timeline(detection, grid, _has_audio(detection)), "otio_json")
+    return adapters.write_to_string(_timeline(detection, grid, _spans(detection, grid)), "otio_json")
 
 
 def final_cut_xml(detection: Detection) -> str:
     grid = _Grid.of(detection, _timecode_rate(detection.rate))
-    timeline = _timeline(detection, grid, _has_audio(detection))
+    spans = _spans(detection, grid)
+    # The adapter's time grows with the square of the clips, so it writes one, which is then divided.
+    timeline = _timeline(detection, grid, [range(spans[0].start, spans[-1].stop)])
     timecode = {"timecode": {"displayformat": "DF" if grid.drop_frame else "NDF"}}
     picture = {"samplecharacteristics": detection.display_size._asdict()}
     timeline.metadata["fcp_xml"] = timecode | {"media": {"video": {"format": picture}}}
     for clip in timeline.find_clips():
         clip.media_reference.metadata["fcp_xml"] = timecode
-    return adapters.write_to_string(timeline, "fcp_xml")
+    root = ElementTree.fromstring(adapters.write_to_string(timeline, "fcp_xml"))
+    ids = count(1)
+    for track in root.iter("track"):
+        (whole,) = track
+        track[:] = [_part_of(whole, spans, index, next(ids)) for index in range(len(spans))]
+    ElementTree.indent(root, "    ")
+    return f'<?xml version="1.0" ?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _part_of(whole: ElementTree.Element, spans: list[range], index: int, number: int) -> ElementTree.Element:
+    item, span, origin = copy.deepcopy(whole), spans[index], spans[0].start
+    item.set("id", f"clipitem-{number}")
+    shifts = {"start": span.start - origin, "end": span.stop - spans[-1].stop}
+    shifts |= {"in": shifts["start"], "out": shifts["end"], "duration": shifts["end"] - shifts["start"]}
+    for field in item:
+        if field.tag in shifts:
+            field.text = str(int(field.text or 0) + shifts[field.tag])
+        elif field.tag == "name":
+            field.text = f"Shot {index + 1}"
+        elif field.tag == "file" and index:  # only its first use describes it
+            del field[:]
+            field.text = None
+    return item
 
 
 def edl(detection: Detection) -> str:
@@ -110,11 +136,10 @@ def _spans(detection: Detection, grid: _Grid) -> list[range]:
     return [span for span in spans if span] or [range(spans[0].start, spans[0].start + 1)]
 
 
-def _timeline(detection: Detection, grid: _Grid, with_audio: bool) -> Any:
-    spans = _spans(detection, grid)
+def _timeline(detection: Detection, grid: _Grid, spans: list[range]) -> Any:
     whole = range(grid.start, spans[-1].stop)
     timeline = schema.Timeline(one_line(detection.video), global_start_time=grid.time(spans[0].start))
-    for kind in ["Video", "Audio"] if with_audio else ["Video"]:
+    for kind in ["Video", "Audio"] if _has_audio(detection) else ["Video"]:
         track = schema.Track(kind, kind=kind)
         for number, span in enumerate(spans, 1):
             clip = schema.Clip(f"Shot {number}", _media(detection, grid, whole), grid.span(span))
