@@ -1,5 +1,6 @@
 """How DeepSBD learns: windows, loss, validation, and the SVMs that follow the network."""
 
+from collections.abc import Generator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -119,9 +120,10 @@ class DeepSbdTask:
     def _steps_for(self, windows: int) -> range:
         return range(-(-windows // self.recipe.schedule.batch))
 
-    def loss(self, step: int, rng: np.random.Generator) -> Tensor:
-        windows, labels = self._batch(_TRAINING, step)
-        return functional.cross_entropy(self.network(windows).float(), labels)
+    def losses(self, steps: range) -> Generator[Tensor]:
+        for step in steps:
+            windows, labels = self._batch(_TRAINING, step)
+            yield functional.cross_entropy(self.network(windows).float(), labels)
 
     @cached_property
     def _validation(self) -> list[tuple[Tensor, Tensor]]:

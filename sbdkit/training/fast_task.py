@@ -1,6 +1,7 @@
 """How the `fast` network learns: targets, loss, validation and export."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,8 +30,9 @@ from sbdkit.scoring import score
 from sbdkit.synth.edits import EFFECTS, Style
 from sbdkit.synth.mattes import MATTES
 from sbdkit.training.recipe import Recipe
-from sbdkit.training.sequences import Sequences
+from sbdkit.training.sequences import Plans, Sequences
 
+_VALIDATION, _CALIBRATION, _TRAINING = 1, 2, 3  # each has its own seeds
 _CUT_WEIGHT = 5  # a cut has one gap to learn from, where a gradual has many
 _KIND_WEIGHT = 0.15
 _CALIBRATION_SEQUENCES = 32
@@ -69,12 +71,22 @@ class FastTask:
             [place for place, matte in enumerate(MATTES) if matte.family not in families],
         )
 
-    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Tensor, list[list[Transition]]]:
-        frames, labels = self.sequences.draw_batch(count, self.settings.sequence_frames, rng)
-        return frames, _ignoring_invisible(labels, frames)
+    def _render(self, plans: Plans) -> tuple[Tensor, list[list[Transition]]]:
+        frames = self.sequences.render(plans)
+        return frames, _ignoring_invisible([edit.transitions for _, edit in plans], frames)
 
-    def loss(self, step: int, rng: np.random.Generator) -> Tensor:
-        frames, labels = self._draw(self.recipe.schedule.batch, rng)
+    def _draw(self, count: int, purpose: int) -> tuple[Tensor, list[list[Transition]]]:
+        seed = [self.recipe.seed, 0, purpose]
+        return self._render(self.sequences.plan(count, self.settings.sequence_frames, seed))
+
+    def losses(self, steps: range) -> Generator[Tensor]:
+        seeds = [[self.recipe.seed, step, _TRAINING] for step in steps]
+        batches = self.sequences.plan_each(self.recipe.schedule.batch, self.settings.sequence_frames, seeds)
+        with closing(batches):
+            yield from map(self._loss, batches)
+
+    def _loss(self, plans: Plans) -> Tensor:
+        frames, labels = self._render(plans)
         logits = self.network(frames).float()
         lessons = np.stack([make_targets(each, self.settings.sequence_frames) for each in labels])
         targets, weights = torch.from_numpy(lessons).to(logits.device).unbind(1)
@@ -84,8 +96,7 @@ class FastTask:
 
     @cached_property
     def _validation(self) -> tuple[Tensor, list[list[Transition]]]:
-        rng = np.random.default_rng([self.recipe.seed, 0, 1])  # steps are seeded by two numbers
-        return self._draw(self.settings.validation_sequences, rng)
+        return self._draw(self.settings.validation_sequences, _VALIDATION)
 
     def validate(self) -> float | None:
         truth, found = [], []
@@ -97,9 +108,8 @@ class FastTask:
         return score(Dataset("validation", tuple(truth)), run, "transnet").f1
 
     def export(self, folder: Path, training: dict[str, Any]) -> None:
-        rng = np.random.default_rng([self.recipe.seed, 0, 2])
         save_weights(self._fast, folder)
-        export_onnx(self._fast, folder, self._draw(_CALIBRATION_SEQUENCES, rng)[0].unbind())
+        export_onnx(self._fast, folder, self._draw(_CALIBRATION_SEQUENCES, _CALIBRATION)[0].unbind())
         write_model_info(folder, ModelInfo("fast", self.settings.threshold, training=training))
 
 

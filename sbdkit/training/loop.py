@@ -3,7 +3,8 @@
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -52,41 +53,49 @@ def _fit(task: Task, recipe: Recipe, folder: Path, device: torch.device, progres
     folder.mkdir(parents=True, exist_ok=True)
     first_step, spent = (history[-1].step, history[-1].cpu_seconds) if history else (0, 0.0)
     began = time.process_time() - spent
-    losses = []
-    for step in range(first_step, schedule.steps):
-        progress("Training", step, schedule.steps)
-        losses.append(_take_step(task, recipe, optimisers, step, device))
-        if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == schedule.steps:
-            task.network.eval()
-            with torch.no_grad():
-                f1 = task.validate()
-            history.append(Entry(step + 1, float(np.mean(losses)), f1, round(time.process_time() - began, 1)))
-            losses.clear()
-            checkpoint.save(history)
-            write_history(folder, history)
+    steps, recent = range(first_step, schedule.steps), []
+    with closing(task.losses(steps)) as losses:
+        for step in steps:
+            progress("Training", step, schedule.steps)
+            recent.append(_take_step(task.network, losses, recipe, optimisers, step, device))
+            if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == schedule.steps:
+                task.network.eval()
+                with torch.no_grad():
+                    f1 = task.validate()
+                history.append(
+                    Entry(step + 1, float(np.mean(recent)), f1, round(time.process_time() - began, 1))
+                )
+                recent.clear()
+                checkpoint.save(history)
+                write_history(folder, history)
     progress("Training", schedule.steps, schedule.steps)
     task.network.eval()
     return history
 
 
 def _take_step(
-    task: Task, recipe: Recipe, optimisers: Sequence[torch.optim.Optimizer], step: int, device: torch.device
+    network: torch.nn.Module,
+    losses: Iterator[torch.Tensor],
+    recipe: Recipe,
+    optimisers: Sequence[torch.optim.Optimizer],
+    step: int,
+    device: torch.device,
 ) -> float:
     schedule = recipe.schedule
     rng = np.random.default_rng([recipe.seed, step])
     torch.manual_seed(int(rng.integers(1 << 62)))
-    task.network.train().zero_grad()
+    network.train().zero_grad()
     if step >= (1 - schedule.frozen_share) * schedule.steps:
-        _freeze_statistics(task.network)
+        _freeze_statistics(network)
     with torch.autocast(
         device.type, torch.bfloat16, enabled=schedule.mixed_precision and device.type == "cuda"
     ):
-        loss = task.loss(step, rng)
+        loss = next(losses)
     if not math.isfinite(loss.item()):
         raise SbdkitError(f"the loss is {loss.item()} at step {step + 1}: lower the recipe's learning_rate")
     loss.backward()
     if schedule.largest_gradient:
-        torch.nn.utils.clip_grad_norm_(task.network.parameters(), schedule.largest_gradient, foreach=True)
+        torch.nn.utils.clip_grad_norm_(network.parameters(), schedule.largest_gradient, foreach=True)
     set_rate(optimisers, schedule, step)
     for optimiser in optimisers:
         optimiser.step()

@@ -1,15 +1,19 @@
 """Labelled sequences, composited or real, drawn from a recipe's sources by weight."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from sbdkit.core.cores import usable_cores
 from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.transitions import Transition
 from sbdkit.core.workspace import Workspace
+from sbdkit.parallel import map_items
 from sbdkit.synth.edits import Edit, Editor, Style, plan_excerpt
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.renderer import Renderer
@@ -21,52 +25,67 @@ from sbdkit.video.frames import Size
 _MARGIN_FRAMES = 2
 _SHORTEST_TAKE = 12
 _AROUND_A_GRADUAL = 0.35  # of real excerpts: graduals are scarce, and the harder class
+_MOST_PLANNERS = 8
 
 _Planner = Callable[[int, np.random.Generator], Edit]
+Plans = list[tuple[int, Edit]]
+"""For each sequence of a batch, the place of its source in the recipe, and its rows and labels."""
 
 
 class Sequences:
     def __init__(
         self, recipe: Recipe, workspace: Workspace, size: Size, style: Style, device: torch.device
     ) -> None:
-        self._device = device
-        self._sources: list[tuple[_Planner, Renderer]] = []
+        self.is_on_gpu = device.type != "cpu"
+        planners: list[_Planner] = []
+        self._renderers = []
         for source in recipe.data:
             videos = training_videos(recipe, source, workspace)
             # Twice the size leaves room to crop, and halving it is an exact area average.
             paths = [video.path for video in videos if video.path]
             footage = FootageCache(paths, Size(2 * size.width, 2 * size.height))
             if source.kind == "synthetic":
-                planner: _Planner = Editor(
-                    clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style
-                ).plan
+                planners.append(
+                    Editor(clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style).plan
+                )
             else:
-                planner = _excerpts(source, videos)
-            self._sources.append((planner, Renderer(footage, size, device=str(device))))
+                planners.append(_excerpts(source, videos))
+            self._renderers.append(Renderer(footage, size, device=str(device)))
         weights = np.array([source.weight for source in recipe.data])
-        self._shares = weights / weights.sum()
+        self.plan = partial(_plan, planners, weights / weights.sum())
 
-    def draw(self, frames: int, rng: np.random.Generator) -> tuple[torch.Tensor, list[Transition]]:
-        pixels, transitions = self.draw_batch(1, frames, rng)
-        return pixels[0], transitions[0]
+    def plan_each(self, count: int, frames: int, seeds: Sequence[Sequence[int]]) -> Generator[Plans]:
+        """A batch for each seed, in order. For a GPU, which one core cannot feed, workers plan ahead."""
+        plan = partial(self.plan, count, frames)
+        if not self.is_on_gpu:
+            yield from map(plan, seeds)
+            return
+        early = {}
+        with closing(map_items(plan, seeds, workers=min(usable_cores(), _MOST_PLANNERS))) as outcomes:
+            for place in range(len(seeds)):
+                while place not in early:
+                    outcome = next(outcomes)
+                    early[outcome.index] = outcome.result()
+                yield early.pop(place)
 
-    def draw_batch(
-        self, count: int, frames: int, rng: np.random.Generator
-    ) -> tuple[torch.Tensor, list[list[Transition]]]:
-        sources, edits = [], []
-        for _ in range(count):
-            sources.append(int(rng.choice(len(self._sources), p=self._shares)))
-            edits.append(self._sources[sources[-1]][0](frames, rng))
-        # A CPU is quickest with one sequence in its cache, and a GPU with the fewest calls.
-        groups: dict[int, list[int]] = defaultdict(list)
-        for place, source in enumerate(sources):
-            groups[place if self._device.type == "cpu" else source].append(place)
+    def render(self, plans: Plans) -> torch.Tensor:
+        """A CPU is quickest with one sequence in its cache, and a GPU with the fewest calls."""
+        groups = defaultdict(list)
+        for place, (source, _) in enumerate(plans):
+            groups[source, 0 if self.is_on_gpu else place].append(place)
         pixels: dict[int, torch.Tensor] = {}
-        for places in groups.values():
-            renderer = self._sources[sources[places[0]]][1]
-            drawn = renderer.render(np.concatenate([edits[place].rows for place in places]))
-            pixels |= dict(zip(places, drawn.split(frames), strict=True))
-        return torch.stack([pixels[place] for place in range(count)]), [edit.transitions for edit in edits]
+        for (source, _), places in groups.items():
+            drawn = self._renderers[source].render(np.concatenate([plans[place][1].rows for place in places]))
+            pixels |= dict(zip(places, drawn.chunk(len(places)), strict=True))
+        return torch.stack([pixels[place] for place in range(len(plans))])
+
+
+def _plan(
+    planners: Sequence[_Planner], shares: NDArray[np.float64], count: int, frames: int, seed: Sequence[int]
+) -> Plans:
+    rng = np.random.default_rng(seed)
+    sources = (int(rng.choice(len(planners), p=shares)) for _ in range(count))
+    return [(source, planners[source](frames, rng)) for source in sources]
 
 
 def _excerpts(source: Source, videos: Sequence[Video]) -> _Planner:

@@ -1,10 +1,10 @@
 """What the training loop needs from a network."""
 
+from collections.abc import Generator
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import torch
 
 from sbdkit.core.workspace import Workspace
@@ -14,8 +14,8 @@ from sbdkit.training.recipe import Recipe
 class Task(Protocol):
     network: torch.nn.Module
 
-    def loss(self, step: int, rng: np.random.Generator) -> torch.Tensor:
-        """On one batch that the step and its `rng` alone decide, which is what makes resuming exact."""
+    def losses(self, steps: range) -> Generator[torch.Tensor]:
+        """Each on a batch that its step's number alone decides, which is what makes resuming exact."""
         ...
 
     def validate(self) -> float | None:

@@ -72,10 +72,9 @@ class SequenceWindows:
         self._sequence = lru_cache(2 * self._stock_size)(self._render)
 
     def _render(self, number: int) -> _Labelled:
-        frames, transitions = self._sequences.draw(
-            _SEQUENCE_FRAMES, np.random.default_rng([*self._seed, number])
-        )
-        return _Labelled(frames, label_windows(frames, transitions, len(self._class_shares)))
+        plans = self._sequences.plan(1, _SEQUENCE_FRAMES, [*self._seed, number])
+        frames = self._sequences.render(plans)[0]
+        return _Labelled(frames, label_windows(frames, plans[0][1].transitions, len(self._class_shares)))
 
     def draw(self, count: int, step: int, rng: np.random.Generator) -> Windows:
         oldest = int(step * self._sequences_a_step)

@@ -13,6 +13,7 @@ from sbdkit.detectors.fast.layout import CUT, GRADUAL
 from sbdkit.training import load_recipe, train
 from sbdkit.training.fast_task import make_targets
 from sbdkit.training.sources import training_videos
+from sbdkit.training.task import make_task
 from tests.support.edited import write_edited_dataset
 
 RECIPE = """
@@ -46,6 +47,20 @@ def recipe():
     write_edited_dataset(Path("labelled"), one=[(29, 30), (50, 60)], two=[(44, 45)])
     Path("tiny.toml").write_text(RECIPE)
     return Path("tiny.toml")
+
+
+def test_the_way_for_a_gpu_gives_the_same_batches(recipe):
+    workspace = Workspace.find(None)
+    sequences = make_task(load_recipe(recipe, workspace), workspace, torch.device("cpu")).sequences
+
+    def batches():
+        return [
+            sequences.render(plans) for plans in sequences.plan_each(5, 20, [[seed] for seed in range(9)])
+        ]
+
+    alone, sequences.is_on_gpu = batches(), True
+    assert all(map(torch.equal, alone, batches()))
+    assert not torch.equal(*alone[:2])
 
 
 def test_training_learns_and_resumes_exactly_after_a_kill(recipe):
