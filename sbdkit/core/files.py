@@ -57,9 +57,12 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def content_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def content_hash(*paths: Path) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 def file_stamp(path: Path) -> str:

@@ -90,7 +90,8 @@ def load(folder: Path | None, device: str) -> FastDetector:
     model = folder or SHIPPED_MODEL
     name = folder.resolve().name if folder else "fast"
     threshold = read_model_info(model, known_networks=["fast"]).threshold
-    weights_hash = content_hash(model / WEIGHTS_FILE)
+    # The encoder too, because the same weights can be rounded to 8 bits in other ways.
+    weights_hash = content_hash(model / WEIGHTS_FILE, model / ENCODER_FILE)
     if device == "cpu":
         # Optimising the head takes longer than it saves in minutes of video.
         stages = OnnxStage(model / ENCODER_FILE, optimise=True), OnnxStage(model / HEAD_FILE, optimise=False)
