@@ -3,7 +3,7 @@
 Each step touches only the rows that ask for it, and no row's pixels depend on the rest of its batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -18,7 +18,7 @@ from sbdkit.synth.footage import Footage
 from sbdkit.synth.mattes import MATTES, Matte
 from sbdkit.synth.plain import is_plain
 from sbdkit.synth.plan import NO_CLIP, Mix, Rows
-from sbdkit.synth.stencils import stencils
+from sbdkit.synth.stencils import stencil
 from sbdkit.video.frames import Size
 
 _SMEAR_TAPS = (-0.5, -0.33, -0.17, 0.17, 0.33, 0.5)
@@ -26,6 +26,7 @@ _NOISE_PATTERNS = 61
 _NOISE_TILE = 256  # larger pictures repeat their grain, or its patterns would take gigabytes
 _HARD_EDGE = 1e-4
 _MATTE_BYTES = 64_000_000
+_PIXELS_AT_ONCE = 400_000
 
 
 class Renderer:
@@ -40,6 +41,14 @@ class Renderer:
         self.device = torch.device(device)
         kept_mattes = max(2, _MATTE_BYTES // (12 * size.width * size.height))
         self._matte: Callable[[int, bool, int], Tensor] = lru_cache(kept_mattes)(self._draw_matte)
+
+    def frames(self, rows: Rows) -> Iterator[NDArray[np.uint8]]:
+        """One frame after another on a CPU, drawn in batches small enough to stay in its cache."""
+        # Once glibc has freed a block this large, it keeps smaller ones instead of mapping each tensor anew.
+        np.empty(30_000_000, np.uint8)
+        step = max(1, _PIXELS_AT_ONCE // (self.size.width * self.size.height))
+        for start in range(0, len(rows), step):
+            yield from self.render(rows[start : start + step]).numpy()
 
     def render(self, rows: Rows) -> Tensor:
         """Draw `plan.FRAME` rows as uint8 (rows, height, width, RGB)."""
@@ -67,16 +76,16 @@ class Renderer:
 
     def _draw(self, rows: Rows) -> Tensor:
         frames = self._side(rows["old"])
-        if (at := np.flatnonzero(rows["progress"] > 0)).size:
+        if (at := _chosen(rows["progress"] > 0)) is not None:
             frames[at] = self._mix(frames[at], rows[at])
         self._overlay(frames, rows["overlay"])
-        if (at := np.flatnonzero((rows["exposure"] != 1) | (rows["veil"] > 0))).size:
+        if (at := _chosen((rows["exposure"] != 1) | (rows["veil"] > 0))) is not None:
             exposed = (frames[at] * self._values(rows["exposure"][at])).clamp_(0, 1)
             frames[at] = exposed.lerp_(self._values(rows["veil_colour"][at]), self._values(rows["veil"][at]))
         self._add_noise(frames, rows["blotches"], rows["blotch_seed"], coarse=True)
         self._add_borders(frames, rows)
         self._add_noise(frames, rows["grain"], rows["grain_seed"], coarse=False)
-        return frames.mul_(255).round_().clamp_(0, 255).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+        return torch.stack(frames.mul_(255).round_().clamp_(0, 255).to(torch.uint8).unbind(1), -1)
 
     def _values(self, values: NDArray[Any]) -> Tensor:
         """One number or colour per row, shaped to broadcast over pictures."""
@@ -109,16 +118,17 @@ class Renderer:
         return torch.from_numpy(source).to(self.device)
 
     def _film(self, pictures: Rows) -> Tensor:
-        pixels = self._read(pictures).permute(0, 3, 1, 2).float()
+        # Real planes: over a permuted view, each step with a value per colour is several times slower.
+        pixels = torch.stack(self._read(pictures).unbind(3), 1).float()
         placements = pictures["placement"]
         moved = (placements["zoom"] != 1).any(1) | placements["centre"].any(1) | (placements["angle"] != 0)
         if self.footage.size != self.size:
             frames = self._sample(pixels, placements)
         else:
             frames = pixels.clone()
-            if (at := np.flatnonzero(moved)).size:
+            if (at := _chosen(moved)) is not None:
                 frames[at] = self._sample(pixels[at], placements[at])
-        if (at := np.flatnonzero(pictures["smear"].any(1))).size:
+        if (at := _chosen(np.count_nonzero(pictures["smear"], axis=1))) is not None:
             frames[at] = self._smear(frames[at], pixels[at], pictures[at])
         return frames.div_(255)
 
@@ -144,24 +154,25 @@ class Renderer:
         return (along_x * x + (along_y * y[:, None] + self._values(placements["centre"]))).permute(0, 2, 3, 1)
 
     def _grade(self, frames: Tensor, pictures: Rows) -> None:
-        if (at := np.flatnonzero(pictures["defocus"])).size:
+        if (at := _chosen(pictures["defocus"])) is not None:
             radius = max(1, self.size.width // 16)
             soft = _running_mean(_running_mean(frames[at], radius, 2), radius, 3)
             frames[at] = frames[at].lerp_(soft, self._values(pictures["defocus"][at]))
-        if (at := np.flatnonzero(pictures["saturation"] != 1)).size:
+        if (at := _chosen(pictures["saturation"] != 1)) is not None:
             coloured = frames[at]
             frames[at] = _luma(coloured).lerp(coloured, self._values(pictures["saturation"][at])).clamp_(0, 1)
-        if (at := np.flatnonzero(pictures["levels"])).size:
+        if (at := _chosen(pictures["levels"])) is not None:
             levels = self._values(pictures["levels"][at])
             frames[at] = (frames[at] * levels).round_() / levels
         if (pictures["gain"] != 1).any() or pictures["lift"].any():
             frames.mul_(self._values(pictures["gain"])).add_(self._values(pictures["lift"])).clamp_(0, 1)
 
     def _overlay(self, frames: Tensor, overlays: Rows) -> None:
-        if not (at := np.flatnonzero(overlays["opacity"])).size:
+        if (at := _chosen(overlays["opacity"])) is None:
             return
         overlays = overlays[at]
-        shapes = torch.from_numpy(stencils(self.footage.size)[overlays["stencil"]]).to(self.device)
+        drawn = np.stack([stencil(number, self.footage.size) for number in overlays["stencil"].tolist()])
+        shapes = torch.from_numpy(drawn).to(self.device)
         opacity = self._sample(shapes[:, None] / 255, overlays["placement"], outside="zeros")
         frames[at] = frames[at].lerp_(
             self._picture(overlays["fill"]), opacity * self._values(overlays["opacity"])
@@ -170,7 +181,7 @@ class Renderer:
     def _mix(self, old: Tensor, rows: Rows) -> Tensor:
         new = self._side(rows["new"])
         for mix in np.unique(rows["mix"]):
-            at = np.flatnonzero(rows["mix"] == mix)
+            at = _places(rows["mix"] == mix)
             old[at] = self._mix_by(Mix(mix), old[at], new[at], rows[at])
         return old
 
@@ -197,7 +208,7 @@ class Renderer:
         softness = self._values(np.maximum(rows["softness"], _HARD_EDGE))
         edge_width = self._values(rows["edge_width"])
         passed = self._values(rows["progress"]) * (1 + softness + edge_width) - arrival
-        if (at := np.flatnonzero(rows["edge_width"])).size:  # the border runs ahead of the new side
+        if (at := _chosen(rows["edge_width"])) is not None:  # the border runs ahead of the new side
             edge = (passed[at] / softness[at]).clamp_(0, 1)
             old[at] = old[at].lerp_(self._values(rows["edge_colour"][at]), edge)
         return old.lerp_(new, passed.sub_(edge_width).div_(softness).clamp_(0, 1))
@@ -211,7 +222,7 @@ class Renderer:
     def _add_borders(self, frames: Tensor, rows: Rows) -> None:
         boxed = (rows["window"] != 1).any(1)
         for window in np.unique(rows["window"][boxed], axis=0):
-            at = np.flatnonzero((rows["window"] == window).all(1))
+            at = _places((rows["window"] == window).all(1))
             width, height = np.maximum(1, np.round(window * self.size)).astype(int).tolist()
             left, top = (self.size.width - width) // 2, (self.size.height - height) // 2
             inside = functional.interpolate(frames[at], (height, width), mode="bilinear", antialias=True)
@@ -219,7 +230,7 @@ class Renderer:
             frames[at, :, top : top + height, left : left + width] = inside
 
     def _add_noise(self, frames: Tensor, amounts: NDArray[Any], seeds: NDArray[Any], *, coarse: bool) -> None:
-        if (at := np.flatnonzero(amounts)).size:
+        if (at := _chosen(amounts)) is not None:
             noise = self._noise[int(coarse)][seeds[at] % _NOISE_PATTERNS] * self._values(amounts[at])
             width, height = self.size
             if coarse:
@@ -238,6 +249,16 @@ class Renderer:
             return (noise[:, :1] + 0.4 * noise[:, 1:]).to(self.device)
 
         return patterns(*(min(side, _NOISE_TILE) for side in self.size[::-1])), patterns(10, 16)
+
+
+def _places(wanted: NDArray[Any]) -> slice | NDArray[np.intp]:
+    """An index of the rows that are not zero. Where it can be a slice, pictures need no copying."""
+    at = np.flatnonzero(wanted)
+    return slice(at[0], at[-1] + 1) if at[-1] - at[0] < len(at) else at
+
+
+def _chosen(wanted: NDArray[Any]) -> slice | NDArray[np.intp] | None:
+    return _places(wanted) if wanted.any() else None
 
 
 def _running_mean(frames: Tensor, radius: int, axis: int) -> Tensor:

@@ -48,9 +48,13 @@ def _glow() -> NDArray[np.uint8]:
 
 
 @cache
-def stencils(size: Size) -> NDArray[np.uint8]:
-    """Every stencil, as (stencil, height, width) opacities."""
+def _canvases() -> list[NDArray[np.uint8]]:
     rng = np.random.default_rng(0)
     drawn = [_title(rng) for _ in TITLES] + [_blob(rng) for _ in BLOBS]
-    drawn += [np.full(_CANVAS[::-1], 255, np.uint8), _glow()]
-    return np.stack([cv2.resize(canvas, size, interpolation=cv2.INTER_AREA) for canvas in drawn])
+    return [*drawn, np.full(_CANVAS[::-1], 255, np.uint8), _glow()]
+
+
+@cache
+def stencil(number: int, size: Size) -> NDArray[np.uint8]:
+    """Opacities as (height, width). Each is scaled when first used, since all take 270 MB at 1080p."""
+    return np.asarray(cv2.resize(_canvases()[number], size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -35,7 +35,6 @@ MOST_FRAMES = 200_000
 _SHORTEST_TAKE = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
 _FEWEST_TAKES = 12
-_PIXELS_AT_ONCE = 400_000
 _PREVIEW_STRIPS, _STRIP_FRAMES = 40, 8
 
 
@@ -187,11 +186,7 @@ class _Studio:
     def _render(self, rows: Rows) -> Iterator[NDArray[np.uint8]]:
         from sbdkit.synth.renderer import Renderer  # only workers pay for importing torch
 
-        size = self.footage.size
-        renderer = Renderer(self.footage, size, load_mattes(self.editing.mattes))
-        step = max(1, _PIXELS_AT_ONCE // (size.width * size.height))
-        for start in range(0, len(rows), step):
-            yield from renderer.render(rows[start : start + step]).numpy()
+        return Renderer(self.footage, self.footage.size, load_mattes(self.editing.mattes)).frames(rows)
 
 
 def _write_preview(dataset: Dataset, folder: Path, size: Size) -> None:

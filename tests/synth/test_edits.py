@@ -73,6 +73,14 @@ def test_a_seed_decides_the_pixels_however_they_are_batched(seed):
     assert np.abs(whole.astype(int) - parts).max() <= 1
 
 
+def test_rows_drawn_in_place_match_those_that_are_gathered():
+    """Neighbouring rows with one effect are drawn through a slice, and scattered ones through a copy."""
+    renderer = Renderer(Patterns(), SIZE)
+    rows = np.concatenate([plan(seed, cut_share=0.1, distractions=5).rows[::5] for seed in range(8)])
+    singly = np.concatenate([renderer.render(row).numpy() for row in np.split(rows, len(rows))])
+    assert np.abs(singly.astype(int) - list(renderer.frames(rows))).max() <= 1
+
+
 @pytest.mark.parametrize("name", EFFECTS)
 def test_every_effect_leads_from_the_old_shot_to_the_new(name):
     effect = EFFECTS[name]

@@ -58,6 +58,18 @@ def test_workers_and_the_size_of_the_cache_change_nothing(clips, monkeypatch, re
     assert sum(map(len, contents("small", "*.rgb").values())) <= 500_000
 
 
+@pytest.mark.parametrize(("size", "shared"), [(Size(112, 112), (1, 1)), (Size(1280, 720), (12, 4))])
+def test_a_few_large_segments_are_shared_among_workers(clips, monkeypatch, size, shared):
+    def map_items(_, tasks, workers):
+        assert (len(list(tasks)), workers) == shared
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sbdkit.synth.segments.writer.map_items", map_items)
+    monkeypatch.setattr("sbdkit.synth.segments.writer.Supply.fetch", lambda *_: False)
+    with pytest.raises(KeyboardInterrupt):
+        write_segments(plan_segments(load_source(clips), "wipes", 12, size=size), "out", workers=4)
+
+
 def test_an_interrupted_job_resumes(clips, in_process, monkeypatch):
     monkeypatch.setattr("sbdkit.synth.segments.writer._SEGMENTS_A_TASK", 2)
     plan = plan_segments(load_source(clips), "dissolves", 10, size=SIZE)

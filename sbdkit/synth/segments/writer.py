@@ -25,6 +25,7 @@ from sbdkit.video import write_video
 if TYPE_CHECKING:
     from sbdkit.synth.renderer import Renderer
 
+_USUAL_PIXELS = 112 * 112  # the two counts below shrink as frames grow beyond this
 _SEGMENTS_A_TASK = 50
 _SEGMENTS_WORTH_A_WORKER = 250  # they take about as long as importing torch
 _MANIFEST_BYTES_A_ROW = 50
@@ -71,12 +72,14 @@ def write_segments(
         write_manifest(segments, folder)
 
     encoder, done = _Encoder(supply.cache, segments.matte_folder, folder), len(segments) - len(pending)
+    effort = max(1, segments.size.width * segments.size.height // _USUAL_PIXELS)
     for numbers in rounds:
         if supply.fetch(numbers):
             write_manifest(segments, folder)
-        worthwhile = min(workers or len(numbers), -(-len(numbers) // _SEGMENTS_WORTH_A_WORKER))
+        worthwhile = min(workers or len(numbers), -(-len(numbers) * effort // _SEGMENTS_WORTH_A_WORKER))
         progress("Writing segments", done, len(segments))
-        for outcome in map_items(encoder, _tasks(segments.rows, numbers), workers=worthwhile):
+        tasks = _tasks(segments.rows, numbers, max(1, _SEGMENTS_A_TASK // effort))
+        for outcome in map_items(encoder, tasks, workers=worthwhile):
             done += outcome.result()
             progress("Writing segments", done, len(segments))
     if not plan_only:
@@ -91,9 +94,9 @@ def _unwritten(rows: Rows, folder: Path | None) -> NDArray[np.intp]:
     return np.flatnonzero([not job.is_written(folder / segment_file(index, *kind)) for index, kind in kinds])
 
 
-def _tasks(rows: Rows, numbers: NDArray[np.intp]) -> Iterator[tuple[list[int], Rows]]:
-    for start in range(0, len(numbers), _SEGMENTS_A_TASK):
-        part = numbers[start : start + _SEGMENTS_A_TASK]
+def _tasks(rows: Rows, numbers: NDArray[np.intp], each: int) -> Iterator[tuple[list[int], Rows]]:
+    for start in range(0, len(numbers), each):
+        part = numbers[start : start + each]
         yield part.tolist(), rows[part]
 
 
@@ -107,13 +110,11 @@ class _Encoder:
     def _renderer(self) -> "Renderer":
         from sbdkit.synth.renderer import Renderer  # only workers pay for importing torch
 
-        # Once glibc has freed a block this large, it keeps smaller ones instead of mapping each tensor anew.
-        np.empty(30_000_000, np.uint8)
         return Renderer(self.footage, self.footage.size, load_mattes(self.matte_folder))
 
     def __call__(self, task: tuple[list[int], Rows]) -> int:
         numbers, rows = task
         for number, row, frames in zip(numbers, rows, frame_rows(rows).reshape(len(rows), -1), strict=True):
             path = self.folder / segment_file(number, row["test"], row["label"])
-            write_video(path, self._renderer.render(frames).numpy(), job.RATE, options=job.QUICK_ENCODING)
+            write_video(path, self._renderer.frames(frames), job.RATE, options=job.QUICK_ENCODING)
         return len(rows)
