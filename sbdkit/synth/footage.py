@@ -3,6 +3,7 @@
 import hashlib
 import mmap
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -22,6 +23,7 @@ CHUNK_FRAMES = 256
 DEFAULT_LIMIT_GB = 10
 _FORMAT_VERSION = 1
 _LONGEST_REACH = 256
+_ABANDONED_SECONDS = 3600
 
 
 class Footage(Protocol):
@@ -76,9 +78,8 @@ class FootageCache:
             wanted = chunks == number
             chunk = self._load(clip, number)
             if not chunk.present[offsets[wanted]].all():
-                chunk = self._decode_around(clip, number)
-                if not chunk.present[offsets[wanted]].all():
-                    raise InputError(self.paths[clip], f"has no frame {frames[wanted].max()}")
+                pixels[wanted] = self._decode_around(clip, number, frames[wanted].tolist())
+                continue
             found = chunk.pixels[chunk.present.cumsum()[offsets[wanted]] - 1]
             if len(numbers) == 1:
                 return found
@@ -95,8 +96,7 @@ class FootageCache:
         missing.difference_update(*stored.values())
         if missing:
             wanted = missing.union(*(stored[number] for number in {f // CHUNK_FRAMES for f in missing}))
-            for number, chunk in self._decode(clip, wanted):
-                missing -= set((np.flatnonzero(chunk.present) + number * CHUNK_FRAMES).tolist())
+            missing -= {frame for frame, _ in self._decode(clip, wanted)}
         if missing:
             raise InputError(self.paths[clip], f"has no frame {min(missing)}")
 
@@ -118,27 +118,34 @@ class FootageCache:
             self._keys[clip] = hashlib.sha256(os.fsencode(identity)).hexdigest()[:24]
         return self.folder / f"{self._keys[clip]}-{number}.rgb"
 
-    def _decode_around(self, clip: int, wanted: int) -> _Chunk:
+    def _decode_around(self, clip: int, number: int, wanted: list[int]) -> list[NDArray[np.uint8]]:
         """Reaching a chunk means decoding all before it, so its neighbours are stored on the way."""
         reach = min(self.limit_bytes // (16 * CHUNK_FRAMES * self.frame_bytes), _LONGEST_REACH)
-        frames = range(max(0, wanted - reach) * CHUNK_FRAMES, (wanted + reach + 1) * CHUNK_FRAMES)
-        found = [chunk for number, chunk in self._decode(clip, frames) if number == wanted]
-        return found[0] if found else _NO_CHUNK
+        frames = range(max(0, number - reach) * CHUNK_FRAMES, (number + reach + 1) * CHUNK_FRAMES)
+        kept = set(wanted)
+        found = {frame: picture for frame, picture in self._decode(clip, frames) if frame in kept}
+        if len(found) < len(kept):
+            raise InputError(self.paths[clip], f"has no frame {max(wanted)}")
+        return [found[frame] for frame in wanted]
 
-    def _decode(self, clip: int, frames: Iterable[int]) -> Iterator[tuple[int, _Chunk]]:
+    def _decode(self, clip: int, frames: Iterable[int]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+        """Each frame goes to disk as it passes: at 1080p, a chunk would take 1.6 GB of memory."""
         with VideoReader(self.paths[clip], threads=1) as reader:
             for number, run in groupby(reader.pick(frames, self.size), lambda pair: pair[0] // CHUNK_FRAMES):
-                indices, pictures = zip(*run, strict=True)
-                chunk = _Chunk(np.zeros(CHUNK_FRAMES, bool), np.array(pictures))
-                chunk.present[np.array(indices) % CHUNK_FRAMES] = True
-                self._store(self._file(clip, number), chunk)
-                yield number, chunk
+                present = np.zeros(CHUNK_FRAMES, bool)
+                with atomic_file(self._file(clip, number)) as scratch, scratch.open("wb") as opened:
+                    opened.seek(CHUNK_FRAMES)
+                    for frame, picture in run:
+                        present[frame % CHUNK_FRAMES] = True
+                        opened.write(np.ascontiguousarray(picture).data)
+                        yield frame, picture
+                    opened.seek(0)
+                    opened.write(present.data)
+                self._make_room(int(present.sum()) * self.frame_bytes)
 
-    def _store(self, file: Path, chunk: _Chunk) -> None:
-        with atomic_file(file) as scratch, scratch.open("wb") as opened:
-            opened.writelines([chunk.present.data, chunk.pixels.data])
+    def _make_room(self, added_bytes: int) -> None:
         # Listing the folder after every chunk would be quadratic, so a sixteenth is kept free instead.
-        self._unchecked_bytes += chunk.pixels.nbytes
+        self._unchecked_bytes += added_bytes
         if self._unchecked_bytes > self.limit_bytes // 16:
             self._evict(self.limit_bytes * 15 // 16)
             self._unchecked_bytes = 0
@@ -153,7 +160,9 @@ class FootageCache:
         return sum(size for _, size, _ in self._stored())
 
     def _stored(self) -> Iterator[tuple[int, int, Path]]:
-        for file in self.folder.glob("[!.]*.rgb"):
+        """Chunks, and the hidden, half-written ones that a killed process left."""
+        for file in self.folder.glob("*.rgb"):
             with suppress(FileNotFoundError):  # another process was quicker
                 status = file.stat()
-                yield status.st_mtime_ns, status.st_size, file
+                if not file.name.startswith(".") or time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                    yield status.st_mtime_ns, status.st_size, file

@@ -1,4 +1,6 @@
+import os
 import pickle
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -110,6 +112,29 @@ def test_the_cache_stores_just_what_is_prefetched_and_still_serves_the_rest(nois
         assert (cache.read(1, np.array(frames)) == pixels[1][frames]).all()
     with pytest.raises(InputError, match="has no frame 300"):
         cache.prefetch(1, np.array([299, 300]))
+
+
+def test_filling_the_cache_never_holds_a_whole_chunk(noise, tmp_path):
+    cache = FootageCache([noise[0].videos[0].path], Size(128, 96), tmp_path)
+    tracemalloc.start()
+    try:
+        decoded = cache.read(0, np.array([9, 5, 9]))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 100 * cache.frame_bytes < cache.stored_bytes()
+    assert (decoded == cache.read(0, np.array([9, 5, 9]))).all()
+    with pytest.raises(InputError, match="has no frame 300"):
+        cache.read(0, np.array([299, 300]))
+
+
+def test_a_half_written_chunk_is_evicted_only_once_abandoned(noise, tmp_path):
+    abandoned, growing = tmp_path / ".partial-a.rgb", tmp_path / ".partial-b.rgb"
+    for file in (abandoned, growing):
+        file.write_bytes(bytes(10_000))
+    os.utime(abandoned, (0, 0))
+    FootageCache([noise[0].videos[0].path], SIZE, tmp_path, limit_bytes=5000).prefetch(0, np.arange(1))
+    assert (abandoned.exists(), growing.exists()) == (False, True)
 
 
 def test_a_chunk_that_was_cut_short_is_decoded_again(noise, tmp_path):
