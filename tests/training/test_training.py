@@ -119,7 +119,7 @@ def test_ignore_ranges_teach_nothing():
     ("old", "new", "message"),
     [
         ("steps = 12", "steps = 0", "tiny.toml: schedule.steps"),
-        ("batch =", "bach = 1\nbatch =", "schedule.bach: no such key"),
+        ("batch =", "bach =", "schedule.bach: no such key"),
         ("sequence_frames = 32", 'held_out_effects = ["sparkle"]', "no effect or matte family 'sparkle'"),
         ("[settings]", "[settings", "tiny.toml: not TOML"),
         ('"labelled"', '"absent"', "sbdkit ingest absent"),
