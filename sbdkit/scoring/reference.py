@@ -75,7 +75,10 @@ class Reference:
 def _select(dataset: Dataset, names: Collection[str] | None) -> list[Video]:
     labelled = [video for video in dataset.videos if video.labelled]
     if not labelled:
-        raise SbdkitError(f"{dataset.name} has no labelled videos, so there is nothing to score against")
+        raise SbdkitError(
+            f"{dataset.name} has no labelled videos, so there is nothing to score against: "
+            "put a transitions.csv (video,kind,pre_frame,post_frame) beside them"
+        )
     if names:
         matched = match_ids(list(dict.fromkeys(names)), [video.id for video in labelled])
         if unknown := [name for name in names if name not in matched]:

@@ -46,7 +46,7 @@ def test_what_cannot_be_scored_against():
     with pytest.raises(SbdkitError, match="master shots"):
         score(labels(a=[(10, 11, "unknown")]), run_of(a=[]))
     reference = labels(a=[])
-    with pytest.raises(SbdkitError, match="no labelled videos"):
+    with pytest.raises(SbdkitError, match=r"no labelled videos.*put a transitions\.csv"):
         score(replace(reference, videos=(replace(reference.videos[0], labelled=False),)), run_of(a=[]))
 
 
