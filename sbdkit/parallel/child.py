@@ -7,15 +7,14 @@ import signal
 import sys
 import threading
 import time
-import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from sbdkit.core import heartbeat
-from sbdkit.core.errors import SbdkitError, SbdkitWarning
-from sbdkit.parallel.outcome import Outcome, Part, WorkerError
+from sbdkit.core.errors import SbdkitWarning
+from sbdkit.parallel.outcome import Outcome, Part, as_ours
 
 HEARTBEAT_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1
@@ -48,7 +47,7 @@ def hand_to_parent(parts: Iterable[object]) -> Any:
         _parent.send(Part(part))
         _parent.inbox.get()  # the parent has taken it, so parts do not pile up there
     _parent.send(Part(None, is_end=True))
-    return pickle.loads(_parent.inbox.get())
+    return pickle.loads(_parent.inbox.get()).result()
 
 
 def serve() -> None:
@@ -94,13 +93,5 @@ def _answer(function: Callable[[Any], Any], request: bytes) -> bytes:
             value = function(pickle.loads(pickled_item))
             ours = tuple(str(each.message) for each in caught if issubclass(each.category, SbdkitWarning))
             return cloudpickle.dumps(Outcome(index, value, warnings=ours))
-        except SbdkitError as error:
-            return cloudpickle.dumps(Outcome(index, error=error))
         except Exception as error:
-            return cloudpickle.dumps(Outcome(index, error=_in_one_line(error)))
-
-
-def _in_one_line(error: Exception) -> WorkerError:
-    summary = WorkerError(" ".join(f"{type(error).__name__}: {error}".split()))
-    summary.add_note("".join(traceback.format_exception(error)))
-    return summary
+            return cloudpickle.dumps(Outcome(index, error=as_ours(error)))

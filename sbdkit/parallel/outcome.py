@@ -1,5 +1,6 @@
 """What a worker sends back."""
 
+import traceback
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar, cast
 
@@ -10,6 +11,15 @@ Result = TypeVar("Result")
 
 class WorkerError(SbdkitError):
     """An item crashed or hung its worker, or raised an error that is not one of ours."""
+
+
+def as_ours(error: Exception) -> SbdkitError:
+    """Any other error becomes one line, with its traceback as a note."""
+    if isinstance(error, SbdkitError):
+        return error
+    summary = WorkerError(" ".join(f"{type(error).__name__}: {error}".split()))
+    summary.add_note("".join(traceback.format_exception(error)))
+    return summary
 
 
 class Part(NamedTuple):

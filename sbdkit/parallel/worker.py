@@ -18,7 +18,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple, cast
 
-from sbdkit.parallel.outcome import Outcome, Part, WorkerError
+from sbdkit.parallel.outcome import Outcome, Part, WorkerError, as_ours
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sbdkit.parallel.child import serve; serve()"
 _START_SECONDS = 600.0
@@ -42,8 +42,8 @@ class _End(Enum):
     STALLED = auto()
 
 
-class _BrokenOffError(Exception):
-    """The worker failed between two parts. The argument is what it sent instead."""
+class _BrokenOffError(BaseException):
+    """The worker failed between two parts, which `in_parent` must not catch. It holds what came instead."""
 
 
 class Worker:
@@ -124,11 +124,14 @@ class _Process:
         assert self._job.in_parent
         parts = self._parts(first)
         try:
-            result = self._job.in_parent(parts)
+            try:
+                outcome = Outcome(0, self._job.in_parent(parts))
+            except Exception as error:
+                outcome = Outcome(0, error=as_ours(error))
             deque(parts, maxlen=0)
         except _BrokenOffError as error:
             return error.args[0]
-        self._send(pickle.dumps(result))
+        self._send(pickle.dumps(outcome))
         return self._next_message()
 
     def _parts(self, message: bytes | Part | _End) -> Iterator[object]:

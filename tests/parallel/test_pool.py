@@ -49,13 +49,13 @@ def test_parts_reach_the_parent_and_trouble_between_them_costs_one_item():
 
     def join(parts):
         joined = "".join(parts)
-        assert joined.endswith("!"), "given a stream that broke off"
+        assert joined.endswith("!"), "unfinished"
         return joined
 
-    items = [["a", "b!"], ["a", "bad file"], ["bad file"], ["a", "segfault"], ["a", "hang"], ["c!"]]
+    items = [["a", "b!"], ["a", "bad file"], ["bad file"], ["a", "segfault"], ["a", "hang"], ["a"], ["c!"]]
     outcomes = in_order(map_items(function, items, workers=2, stall_seconds=2, in_parent=join))
-    assert [outcome.value for outcome in outcomes] == ["ab!", None, None, None, None, "c!"]
-    causes = ["no video stream", "no video stream", "crashed", "no progress"]
+    assert [outcome.value for outcome in outcomes] == ["ab!", *[None] * 5, "c!"]
+    causes = ["no video stream", "no video stream", "crashed", "no progress", "AssertionError: unfinished"]
     assert all(cause in str(each.error) for cause, each in zip(causes, outcomes[1:], strict=False))
 
 
