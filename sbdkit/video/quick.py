@@ -22,7 +22,7 @@ from sbdkit.video.track import Track
 
 # These keep all that a new decoder needs in their extradata or their keyframes.
 _SEPARABLE = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video"}
-_PIXELS_AT_ONCE = 3 * 1920 * 1080  # each decoder holds several frames
+_FULL_HD = 1920 * 1080
 
 _Job = tuple[PacketRange, set[int | None]]  # a range, and the timestamps wanted from it
 
@@ -36,17 +36,24 @@ def quick_pictures(
         decoder = RangeDecoder(track.codec, scaler, shortcuts)
         ranges = split_ranges(track.undecoded_packets())
         jobs = ((part, _bounded(selection.among(part.frames), scaler.size)) for part in ranges)
-        workers = min(threads, max(2, _PIXELS_AT_ONCE // (picture.width * picture.height)))
+        workers = min(threads, _most_decoders(picture, track.sample_bytes))
         results = _side_by_side(decoder, jobs, workers, threads)
         with suppress(IrregularStreamError), closing(results):
             for part, pictures in results:
                 yield from pictures
                 done, frames_done = part if pictures else done, frames_done + len(pictures)
             return
-    track.rewind(shortcuts.decoder_options)
+    # What ranges could not decode may be damaged, and only a full decoder reports that.
+    track.rewind({} if track.codec_name in _SEPARABLE else shortcuts.decoder_options)
     frames = track.decode(islice(track.packets(), done.first_packet if done else 0, None))
     rest = _after(frames, done.frames[-1]) if done else frames
     yield from track.stamp(rest, selection.sparing(scaler, frames_done))
+
+
+def _most_decoders(picture: Size, sample_bytes: int) -> int:
+    """Each holds several frames. Up to about 1080p, the process should stay under 300 MB."""
+    pixels = picture.width * picture.height
+    return 2 if pixels > 1.5 * _FULL_HD else max(1, 3 * _FULL_HD // (pixels * sample_bytes))
 
 
 def _bounded(wanted: set[int | None], size: Size) -> set[int | None]:
@@ -69,31 +76,30 @@ def _after(frames: Iterator[VideoFrame], last: Picture) -> Iterator[VideoFrame]:
     return frames
 
 
-def _marking_last(jobs: Iterable[_Job], count: int) -> Iterator[tuple[_Job, bool]]:
-    """Each job, and whether it is among the last `count`."""
+def _with_threads(jobs: Iterable[_Job], workers: int, threads: int) -> Iterator[tuple[_Job, int]]:
+    """Each job and its share of the threads. The last ones get more, since they would leave cores idle."""
     held: deque[_Job] = deque()
     try:
         for job in jobs:
             held.append(job)
-            if len(held) > count:
-                yield held.popleft(), False
+            if len(held) > workers:
+                yield held.popleft(), threads // workers
     except IrregularStreamError:
-        yield from ((job, False) for job in held)
+        yield from ((job, threads // workers) for job in held)
         raise
-    yield from ((job, True) for job in held)
+    yield from ((job, max(2, threads // len(held))) for job in held)
 
 
 def _side_by_side(
     decoder: RangeDecoder, jobs: Iterable[_Job], workers: int, threads: int
 ) -> Generator[DecodedRange]:
     if workers == 1:
-        yield from (decoder.decode(part, wanted, 1) for part, wanted in jobs)
+        yield from (decoder.decode(part, wanted, threads) for part, wanted in jobs)
         return
     pool = ThreadPoolExecutor(workers, "sbdkit-range")
     running: deque[Future[DecodedRange]] = deque()
     try:
-        for (part, wanted), is_final in _marking_last(jobs, workers):
-            share = threads if is_final else threads // workers  # the last ones would leave cores idle
+        for (part, wanted), share in _with_threads(jobs, workers, threads):
             running.append(pool.submit(decoder.decode, part, wanted, share))
             if len(running) > 2 * workers:
                 yield running[0].result()

@@ -7,14 +7,14 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from sbdkit.video import shortcuts as rules
-from sbdkit.video.container import DECODER_LIMITS, Packet
+from sbdkit.video.container import Packet
+from sbdkit.video.decoder_recipe import DecoderRecipe
 from sbdkit.video.frames import Picture
 from sbdkit.video.range_pass import Found, Passes, Skip, Stamps
 from sbdkit.video.ranges import PacketRange
 from sbdkit.video.scaling import Scaler
 from sbdkit.video.streams import av1, vp9
 
-_COPIED_SETTINGS = ("extradata", "width", "height", "reorder_depth", "color_range", "colorspace")
 _FILTER_REMOVERS = {"av1": av1.remove_cdef, "vp9": vp9.remove_loop_filter}
 
 
@@ -27,21 +27,21 @@ class RangeDecoder:
     """Threads may share it. It raises `IrregularStreamError` at anything unexpected."""
 
     def __init__(self, template: VideoCodecContext, scaler: Scaler, shortcuts: rules.Shortcuts) -> None:
-        self._name = template.name
+        self._recipe = DecoderRecipe.like(template).with_options(**shortcuts.decoder_options)
+        if shortcuts.halvings:  # such a decoder conceals no error, and by default mentions none either
+            self._recipe = self._recipe.with_options(err_detect="explode")
         self._format = template.codec.canonical_name
-        self._settings = {name: getattr(template, name) for name in _COPIED_SETTINGS}
         self._scaler = scaler
         self._shortcuts = shortcuts
 
     def decode(self, part: PacketRange, wanted: Stamps, threads: int) -> DecodedRange:
         """Frames that are not wanted may come without pixels."""
-        options = DECODER_LIMITS | self._shortcuts.decoder_options
+        recipe = self._recipe._replace(threads=threads)
         if self._shortcuts.skips_filter and len(part.packets) <= rules.LONGEST_UNFILTERED:
-            options["skip_loop_filter"] = "all"
+            recipe = recipe.with_options(skip_loop_filter="all")
             if remove := _FILTER_REMOVERS.get(self._format):
                 remove(_contents(part))
-        settings = self._settings | {"thread_count": threads, "thread_type": "AUTO"}
-        passes = Passes(part, self._name, settings, options, self._scaler.for_another_thread())
+        passes = Passes(part, recipe, self._scaler.for_another_thread())
         skips_frames = wanted and self._shortcuts.skips_frames
         if skips_frames:
             found = _peek_ahead(passes) if self._format == "av1" else _go_back(passes)
@@ -73,7 +73,7 @@ def _reaching(passes: Passes, wanted: Stamps) -> list[Skip]:
     stop = max((number + 1 for number, packet in enumerate(packets) if packet.pts in wanted), default=0)
     others = {packet.pts for packet in packets[1:stop]}.difference(wanted)
     rest: list[Skip] = ["NONKEY"] * (len(packets) - stop)
-    return passes.skipping(others if passes.codec_name in rules.CAN_SKIP_FRAMES else ())[:stop] + rest
+    return passes.skipping(others if passes.recipe.name in rules.CAN_SKIP_FRAMES else ())[:stop] + rest
 
 
 def _peek_ahead(passes: Passes) -> Found:
@@ -101,9 +101,8 @@ def _peek_ahead(passes: Passes) -> Found:
                 yield packet, "DEFAULT"
 
     # Each picture must be out before the next packet is chosen.
-    shown = passes._replace(options={**passes.options, "max_frame_delay": "1"}).feed(
-        steps(), set(stamps), found
-    )
+    promptly = passes._replace(recipe=passes.recipe.with_options(max_frame_delay="1"))
+    shown = promptly.feed(steps(), set(stamps), found)
     passes.check(
         passes.skipping({stamps[number] for number in spares}), sorted(shown, key=lambda pts: pts or 0)
     )

@@ -1,15 +1,15 @@
 """One pass over a range of packets with a new decoder, checked against what the packets announce."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import av
 import numpy as np
-from av.video.codeccontext import VideoCodecContext
 from numpy.typing import NDArray
 
 from sbdkit.video.container import Packet, is_too_large
+from sbdkit.video.decoder_recipe import DecoderRecipe
 from sbdkit.video.ranges import IrregularStreamError, PacketRange
 from sbdkit.video.scaling import Scaler
 
@@ -22,9 +22,7 @@ class Passes(NamedTuple):
     """How to decode one range. Each pass raises `IrregularStreamError` at anything unexpected."""
 
     part: PacketRange
-    codec_name: str
-    settings: Mapping[str, Any]  # attributes of the decoder
-    options: Mapping[str, str]
+    recipe: DecoderRecipe
     scaler: Scaler
 
     def in_order(self, skips: Sequence[Skip], wanted: Stamps) -> Found:
@@ -34,7 +32,7 @@ class Passes(NamedTuple):
 
     def feed(self, steps: Iterable[tuple[Packet, Skip]], wanted: Stamps, found: Found) -> list[int | None]:
         """Add the wanted frames to `found` as they come, and give the timestamps of all that came."""
-        codec, shown = self._new_codec(), []
+        codec, shown = self.recipe.make(), []
         try:
             for packet, skip in chain(steps, [(None, None)]):
                 if skip:
@@ -65,11 +63,3 @@ class Passes(NamedTuple):
 
     def skipping(self, spare: Stamps = ()) -> list[Skip]:
         return ["NONREF" if packet.pts in spare else "DEFAULT" for packet in self.part.packets]
-
-    def _new_codec(self) -> VideoCodecContext:
-        codec = av.CodecContext.create(self.codec_name, "r")
-        assert isinstance(codec, VideoCodecContext)
-        for name, value in self.settings.items():
-            setattr(codec, name, value)
-        codec.options = dict(self.options)
-        return codec

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.video.container import Packet
+from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Size
 
 _LARGEST_TINY_FRAME = 64 * 48
@@ -28,6 +29,7 @@ _SMALL_ANCHOR = 0.3
 _STRONG_CHANGE = 16
 _SUDDEN_CHANGE = 3  # beyond what the motion on either side explains
 _SLIGHT_CHANGE = 3.5
+_FLAT = 1  # the standard deviation of a blank frame
 _MEAN_DRIFT = 3
 _LARGEST_DRIFT = 30  # at any one pixel; a change of title has a small mean too
 
@@ -67,7 +69,9 @@ def choose_shortcuts(codec: str, is_interlaced: bool, picture: Size, wanted: Siz
 def is_drift(before: NDArray[np.uint8], keyframe: NDArray[np.uint8]) -> bool:
     """Whether a keyframe only clears such errors. In a dark still, that would pass for a cut."""
     change = np.abs(before.astype(np.int16) - keyframe)
-    return bool(change.mean() <= _MEAN_DRIFT and change.max() <= _LARGEST_DRIFT)
+    is_slight = change.mean() <= _MEAN_DRIFT and change.max() <= _LARGEST_DRIFT
+    # In very dark video real cuts are slight too, but they bring another view.
+    return bool(is_slight and (is_same_view(before, keyframe) or keyframe.std(axis=(0, 1)).max() < _FLAT))
 
 
 def is_small(frame_bytes: int, keyframe_bytes: int) -> bool:

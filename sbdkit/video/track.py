@@ -1,10 +1,11 @@
 """The video stream of a file or URL, decoded from its start to its end."""
 
 import heapq
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from itertools import chain, tee
+from itertools import chain, dropwhile, islice, takewhile
 from pathlib import Path
 
 import av
@@ -13,6 +14,7 @@ from av import VideoFrame
 from sbdkit.core.errors import InputError
 from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, Packet, check_size, main_stream, open_container
 from sbdkit.video.damage import DamageLog
+from sbdkit.video.decoder_recipe import DecoderRecipe
 from sbdkit.video.frames import Picture
 from sbdkit.video.source import Convert, FrameSource
 from sbdkit.video.tail import DEEPEST_REORDERING, Tail
@@ -20,6 +22,9 @@ from sbdkit.video.timeline import Timeline
 
 _HIGHEST_PLAUSIBLE_RATE = 999  # from here on, FFmpeg's guess is just the container's time base
 _READ_ATTEMPTS = 100
+_OPENING_PACKETS = DEEPEST_REORDERING + 1  # enough for a sound file's first frame
+# With threads, their decoders may refuse every packet after a bad one.
+_JAM_AT_ERRORS = {"vp9", "av1"}
 
 
 class Track(FrameSource):
@@ -28,10 +33,11 @@ class Track(FrameSource):
     def __init__(self, location: str | Path, threads: int, rate: Fraction | None = None) -> None:
         self.location = location
         self._threads = threads
-        self._open({})
+        # A file is often decoded by others, and for the first frame alone threads only cost memory.
+        self._open({}, 1 if self.can_rewind else threads)
         self._describe(rate)
 
-    def _open(self, decoder_options: Mapping[str, str]) -> None:
+    def _open(self, decoder_options: Mapping[str, str], threads: int) -> None:
         self.container = open_container(self.location)
         try:
             self.stream = main_stream(self.container, self.location)
@@ -40,7 +46,7 @@ class Track(FrameSource):
             raise
         self.damage = DamageLog(self.container, self.stream)
         self.codec = self.stream.codec_context
-        self.codec.thread_count = self._threads
+        self.codec.thread_count = self._codec_threads = threads
         self.codec.thread_type = "AUTO"
         self.codec.options = {**DECODER_LIMITS, **decoder_options}
         self._packets_rise = True
@@ -54,7 +60,7 @@ class Track(FrameSource):
     def rewind(self, decoder_options: Mapping[str, str]) -> None:
         """Start again by opening the file anew, because seeking is not exact in every format."""
         self.close()
-        self._open(decoder_options)
+        self._open(decoder_options, self._threads)
 
     def _describe(self, rate: Fraction | None) -> None:
         container, stream = self.container, self.stream
@@ -78,25 +84,33 @@ class Track(FrameSource):
         self.container.close()
 
     def first_frame(self) -> VideoFrame:
-        for_decoder, self._from_start = tee(self.packets())
-        frames = self.decode(for_decoder)
+        packets = self.packets()
+        opening = list(islice(packets, _OPENING_PACKETS if self.can_rewind else 0))
+        self._from_start = chain(opening, packets)
+        frames = self.decode(chain(opening, self._past_opening(packets)))
         first = next(frames, None)
         if first is None:
             too_large = "" if self.codec.width else f" (or they are past the limit of {SIZE_LIMIT})"
             raise InputError(self.location, f"none of its frames can be decoded{too_large}")
         self._frames = chain([first], frames)
+        self.sample_bytes = 1 + (first.format.components[0].bits > 8)
         return first
+
+    def _past_opening(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        self._from_start = None
+        yield from packets
 
     def undecoded_packets(self) -> Iterator[Packet]:
         """In place of `pictures`: every packet, also those that gave the first frame, for other decoders."""
-        packets, self._from_start, self._frames = self._from_start, None, None
-        assert packets is not None
+        if self._from_start is None:
+            self.rewind({})
+        packets, self._from_start, self._frames = self._from_start or self.packets(), None, None
         return packets
 
     def pictures(self, convert: Convert) -> Iterator[Picture]:
-        assert self._frames is not None
-        self._from_start = None  # or it would keep every packet
-        return self.stamp(self._frames, convert)
+        if self._codec_threads < self._threads:
+            self.rewind({})
+        return self.stamp(self._frames or self.decode(self.packets()), convert)
 
     def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
         return self.damage.warnings(timeline, read_to_end)
@@ -136,11 +150,14 @@ class Track(FrameSource):
                 self.damage.bad_packets += failures == 1
 
     def decode(self, packets: Iterable[Packet]) -> Iterator[VideoFrame]:
+        if self._codec_threads > 1 and self.codec_name in _JAM_AT_ERRORS:
+            yield from self._with_threads_until_an_error(iter(packets))
+            return
         tail = Tail()
         for frame in self._decode(map(tail.sent, packets), self.damage):
             tail.shown.append(frame.pts)
             yield frame
-        if self._threads > 1 and (due := tail.due()):
+        if self._codec_threads > 1 and (due := tail.due()):
             # Spare keyframes behind the tail bring its errors out before the flush.
             self.codec.flush_buffers()
             again = DamageLog(self.container, self.stream)
@@ -149,6 +166,19 @@ class Track(FrameSource):
                     due.remove(frame.pts)
                     yield frame
             self.damage.bad_packets = max(self.damage.bad_packets, again.bad_packets)
+
+    def _with_threads_until_an_error(self, packets: Iterator[Packet]) -> Iterator[VideoFrame]:
+        """From the keyframe before the error on, a decoder without threads takes over."""
+        tail, trouble, latest = Tail(), DamageLog(self.container, self.stream), -math.inf
+        sent = takewhile(lambda _: not trouble.bad_packets, map(tail.sent, packets))
+        for frame in takewhile(lambda _: not trouble.bad_packets, self._decode(sent, trouble)):
+            latest = frame.pts or 0
+            yield frame
+            tail.shown.append(frame.pts)
+        if trouble.bad_packets or tail.due():
+            self.codec = DecoderRecipe.like(self.codec).make()
+            again = self._decode(chain(tail.packets, packets), self.damage)
+            yield from dropwhile(lambda frame: (frame.pts or 0) <= latest, again)
 
     def _decode(self, packets: Iterable[Packet], damage: DamageLog) -> Iterator[VideoFrame]:
         for packet in chain(packets, [None]):

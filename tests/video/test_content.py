@@ -44,6 +44,7 @@ CASES = {
     "flashes": (flashes, CUTS, 0),
     "heavy borders": (lambda f, _: np.pad(f[:, ::2, ::2], [(0, 0), (236, 236), (80, 80), (0, 0)]), CUTS, 0),
     "dark": (lambda frames, _: frames[..., [1, 1, 1]] // 6, CUTS, 0),
+    "nearly black": (lambda frames, _: frames[..., [1, 1, 1]] // 24, CUTS, 0),
     "repeated frames": (lambda frames, _: frames[::5].repeat(5, 0), CUTS, 0),
     "short shot": (lambda f, _: f[np.r_[:55, 100:150]], [CUTS[0], ("sharp", 54, 55)], 0),
     "cut at the last frame": (lambda frames, _: frames[:101], CUTS, 0),

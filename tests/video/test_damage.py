@@ -77,6 +77,21 @@ def test_keyframe_that_repairs_the_picture_is_no_cut(ffmpeg, keyframes, repairs)
         assert [row.post_time for row in detect(path).transitions] == [2, 4]
 
 
+@pytest.mark.parametrize("broken", [2, 140])
+def test_bad_vp9_packet_does_not_jam_a_decoder_with_threads(ffmpeg, broken):
+    path = ffmpeg("-i BASE -c:v libvpx-vp9 -deadline realtime -cpu-used 8 -g 30 a.ivf")
+    position, size = packet_places(path)[broken]
+    overwrite(path, position + 12, position + 12 + min(size, 30))
+    assert len(decode_every_way(path).timeline) >= 120
+
+
+def test_damage_is_reported_at_low_resolution_too(ffmpeg):
+    path = ffmpeg("-i BASE -c:v mpeg2video -q:v 3 a.mp4")
+    position, size = packet_places(path)[60]
+    overwrite(path, position + size // 2, position + size // 2 + 200)
+    assert len(decode_every_way(path).timeline) == 150
+
+
 def test_concealed_errors_are_reported(ffmpeg):
     path = ffmpeg("-i BASE -c copy a.mp4")
     position, size = packet_places(path)[50]

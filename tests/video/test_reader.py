@@ -154,6 +154,7 @@ def test_cut_that_costs_no_bits_is_not_blended(ffmpeg, takes, cut):
 @pytest.mark.parametrize(("change", "repairs"), [(20, {50}), (120, set())])
 def test_keyframe_that_changes_no_pixel_much_only_ends_drift(change, repairs):
     frames = np.zeros((60, 192, 320, 3), np.uint8)
+    frames[:, :40] = 200
     frames[50:, 80:120, 100:200] = change
     write_video(Path("a.mp4"), frames, options={"g": "50", "preset": "veryfast"})
     for quick in True, False:
