@@ -25,8 +25,8 @@ def run() -> None:
 def _leave_at_once(statuses: list[object]) -> None:
     """After success, do not take the modules apart one by one."""
     if statuses == [0]:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
         os._exit(0)
 
 
