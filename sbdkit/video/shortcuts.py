@@ -29,7 +29,7 @@ _SMALL_ANCHOR = 0.3
 _STRONG_CHANGE = 16
 _SUDDEN_CHANGE = 3  # beyond what the motion on either side explains
 _SLIGHT_CHANGE = 3.5
-_FLAT = 1  # the standard deviation of a blank frame
+_FLAT = 0.8  # a blank frame's standard deviation of grey
 _MEAN_DRIFT = 3
 _LARGEST_DRIFT = 30  # at any one pixel; a change of title has a small mean too
 
@@ -71,7 +71,7 @@ def is_drift(before: NDArray[np.uint8], keyframe: NDArray[np.uint8]) -> bool:
     change = np.abs(before.astype(np.int16) - keyframe)
     is_slight = change.mean() <= _MEAN_DRIFT and change.max() <= _LARGEST_DRIFT
     # In very dark video real cuts are slight too, but they bring another view.
-    return bool(is_slight and (is_same_view(before, keyframe) or keyframe.std(axis=(0, 1)).max() < _FLAT))
+    return bool(is_slight and (is_same_view(before, keyframe) or keyframe.mean(axis=2).std() < _FLAT))
 
 
 def is_small(frame_bytes: int, keyframe_bytes: int) -> bool:
