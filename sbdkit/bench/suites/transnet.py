@@ -9,6 +9,15 @@ ORDER = 11
 
 def run(bench: Bench) -> Section:
     video = min(bench.videos, key=lambda video: abs(describe(video).height - 360))
-    clip = opening(video, 2, bench.inputs) if bench.quick else looped(video, 90, bench.inputs)
-    method = f"The video nearest to 360p. {describe_peers([TRANSNET])}"
-    return bench.measure("TransNetV2", method, [detection_case(clip, [TRANSNET], repeats=3)])
+    lengths = {90: 3, 300: 1}  # seconds, and how many runs
+    cases = (
+        [detection_case(opening(video, 2, bench.inputs), [TRANSNET])]
+        if bench.quick
+        else [
+            detection_case(looped(video, each, bench.inputs), [TRANSNET], runs)
+            for each, runs in lengths.items()
+        ]
+    )
+    return bench.measure(
+        "TransNetV2", f"The video nearest to 360p, looped. {describe_peers([TRANSNET])}", cases
+    )
