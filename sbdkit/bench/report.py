@@ -92,6 +92,6 @@ def _plot(rows: Sequence[Row], file: Path) -> None:
     axes.set_xlabel("The peer's time divided by sbdkit's (right of the line, sbdkit is faster)")
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     with atomic_file(file) as scratch:
         figure.savefig(scratch, dpi=120)
