@@ -1,11 +1,12 @@
 """What a suite is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from sbdkit.bench.timing import Call, Command, CommandError, Timing, time_commands
+from sbdkit.bench.videos import describe
 from sbdkit.core.progress import Progress
 
 
@@ -16,6 +17,12 @@ class Case(NamedTuple):
     commands: Sequence[Command | Call]
     frames: int | None = None
     repeats: int | None = None  # fewer than usual, for a slow case
+
+
+def at_two_sizes(cases: Callable[[int], Iterable[Case]]) -> list[Case]:
+    """Each case at scale 1, followed by the same at scale 10."""
+    small, large = (list(cases(scale)) for scale in (1, 10))
+    return [case for pair in zip(small, large, strict=True) for case in pair]
 
 
 class Row(NamedTuple):
@@ -42,6 +49,12 @@ class Bench:
     quick: bool  # small inputs, to try a suite out
     prepare_only: bool
     progress: Progress
+
+    def largest_video(self) -> Path:
+        return max(self.videos, key=lambda video: describe(video).height)
+
+    def video_nearest(self, height: int) -> Path:
+        return min(self.videos, key=lambda video: abs(describe(video).height - height))
 
     def measure(self, title: str, method: str, cases: Sequence[Case]) -> Section:
         """Time the cases, whose inputs must be ready. A peer that fails is left out, with a note."""

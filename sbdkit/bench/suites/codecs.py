@@ -2,7 +2,7 @@
 
 from sbdkit.bench.peers import PYSCENEDETECT, SCDET, describe_peers, detection_case
 from sbdkit.bench.suite import Bench, Section
-from sbdkit.bench.videos import describe, encoded, looped
+from sbdkit.bench.videos import encoded, looped
 
 ORDER = 12
 
@@ -19,7 +19,7 @@ _ENCODES = [
 
 def run(bench: Bench) -> Section:
     peers = [PYSCENEDETECT, SCDET]
-    source = max(bench.videos, key=lambda video: describe(video).height)
+    source = bench.largest_video()
     encodes = [(codec, 240, 1, 1) for codec, *_ in _ENCODES[:-1]] if bench.quick else _ENCODES
     clips = [
         looped(encoded(source, codec, height, seconds, bench.inputs), total, bench.inputs)

@@ -2,10 +2,11 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from sbdkit.bench.labels import TRANSITIONS_A_VIDEO, random_labels
-from sbdkit.bench.suite import Bench, Case, Section
+from sbdkit.bench.suite import Bench, Case, Section, at_two_sizes
 from sbdkit.bench.timing import find_program, sbdkit_command
 from sbdkit.bench.videos import encoded, looped, opening
 from sbdkit.core.files import write_text
@@ -31,8 +32,7 @@ settings = { validation_sequences = 4 }
 
 
 def run(bench: Bench) -> Section:
-    small, large = (list(_cases(bench, scale)) for scale in (1, 10))
-    paired = [case for pair in zip(small, large, strict=True) for case in pair]
+    paired = at_two_sizes(partial(_cases, bench))
     return bench.measure("Every command", _METHOD, [_case("", "--help"), *paired, _case("", "demo")])
 
 

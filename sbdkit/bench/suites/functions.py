@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 import sbdkit
 from sbdkit import datasets, mining, synth, video
 from sbdkit.bench.labels import TRANSITIONS_A_VIDEO, random_labels, random_video
-from sbdkit.bench.suite import Bench, Case, Section
+from sbdkit.bench.suite import Bench, Case, Section, at_two_sizes
 from sbdkit.bench.timing import Call
 from sbdkit.bench.videos import encoded, looped
 from sbdkit.core.wording import counted
@@ -31,10 +32,7 @@ _Calls = dict[str, Callable[[Path], object]]
 
 
 def run(bench: Bench) -> Section:
-    small, large = (list(_cases(bench, scale)) for scale in (1, 10))
-    return bench.measure(
-        "Every function", _METHOD, [case for pair in zip(small, large, strict=True) for case in pair]
-    )
+    return bench.measure("Every function", _METHOD, at_two_sizes(partial(_cases, bench)))
 
 
 def _cases(bench: Bench, scale: int) -> Iterator[Case]:

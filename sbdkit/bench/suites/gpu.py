@@ -12,7 +12,7 @@ import torch
 from sbdkit.bench.peers import TRANSNET
 from sbdkit.bench.suite import Bench, Case, Row, Section
 from sbdkit.bench.timing import Call, Timing
-from sbdkit.bench.videos import describe, looped
+from sbdkit.bench.videos import looped
 from sbdkit.core.cores import usable_cores
 from sbdkit.detection.batch import detect_videos
 from sbdkit.detectors import Findings
@@ -38,7 +38,7 @@ def run(bench: Bench) -> Section:
 
 
 def measure(bench: Bench, device: str, device_name: str) -> Section:
-    video = min(bench.videos, key=lambda video: abs(describe(video).height - 360))
+    video = bench.video_nearest(360)
     clip, copies = looped(video, 1 if bench.quick else 300, bench.inputs), 2 * usable_cores()
     folder = bench.inputs / "gpu"
     shutil.rmtree(folder, ignore_errors=True)

@@ -2,13 +2,13 @@
 
 from sbdkit.bench.peers import SCDET, describe_peers, detection_case
 from sbdkit.bench.suite import Bench, Section
-from sbdkit.bench.videos import describe, encoded, looped
+from sbdkit.bench.videos import encoded, looped
 
 ORDER = 13
 
 
 def run(bench: Bench) -> Section:
-    source = max(bench.videos, key=lambda video: describe(video).height)
+    source = bench.largest_video()
     piece = encoded(source, "H.264", 240, 1 if bench.quick else 15, bench.inputs)
     clips = [looped(piece, seconds, bench.inputs) for seconds in ((2, 20) if bench.quick else (300, 7200))]
     method = f"One piece of video, looped to two lengths. {describe_peers([SCDET])}"

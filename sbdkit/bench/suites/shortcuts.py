@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sbdkit.bench.suite import Bench, Case, Section
 from sbdkit.bench.timing import Call
-from sbdkit.bench.videos import describe, encoded, looped
+from sbdkit.bench.videos import encoded, looped
 from sbdkit.core.cores import usable_cores
 from sbdkit.core.lengths import parse_length
 from sbdkit.detectors.fast.layout import FRAME_SIZE
@@ -27,7 +27,7 @@ _METHOD = (
 
 
 def run(bench: Bench) -> Section:
-    source = max(bench.videos, key=lambda video: describe(video).height)
+    source = bench.largest_video()
     height, piece, seconds = (360, 1, 1) if bench.quick else (720, 15, 30)
     encodes = [
         encoded(source, codec, height, piece, bench.inputs) for codec in ("HEVC", "VP9", "AV1", "MPEG-2")

@@ -2,13 +2,13 @@
 
 from sbdkit.bench.peers import TRANSNET, describe_peers, detection_case
 from sbdkit.bench.suite import Bench, Section
-from sbdkit.bench.videos import describe, looped, opening
+from sbdkit.bench.videos import looped, opening
 
 ORDER = 11
 
 
 def run(bench: Bench) -> Section:
-    video = min(bench.videos, key=lambda video: abs(describe(video).height - 360))
+    video = bench.video_nearest(360)
     lengths = {90: 3, 300: 1}  # seconds, and how many runs
     cases = (
         [detection_case(opening(video, 2, bench.inputs), [TRANSNET])]
