@@ -7,7 +7,7 @@ import sys
 
 
 def run() -> None:
-    # Imports make many objects and no garbage. Searching them would cost a short clip a tenth of its time.
+    # Imports make many objects and no garbage. Searching them would only slow the start.
     gc.set_threshold(50_000)
     # NumPy's matrices are all small here, and idle BLAS threads would spin on the cores that decode.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

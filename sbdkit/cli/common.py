@@ -14,7 +14,7 @@ import click
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace
 
-_QUIET_SECONDS = 1.0  # drawing bars would add a fifth to the time for a short clip
+_QUIET_SECONDS = 1.0  # a short clip should not wait for the import of rich
 
 workspace_option = click.option(
     "--workspace",
