@@ -97,7 +97,8 @@ def _encode(video: Path, target: Path, encoding: Encoding, height: int, seconds:
     ):
         stream = output.add_stream(encoding.encoder, 25, options=dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = round(height * 8 / 9) * 2, height, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = round(height * 8 / 9) * 2, height, "yuv420p"
         for index, frame in enumerate(islice(source.decode(main_stream(source, video)), round(25 * seconds))):
             frame.pts, frame.time_base = index, Fraction(1, 25)
             frame.pict_type = av.video.frame.PictureType.NONE  # or the encoder would copy the source's types

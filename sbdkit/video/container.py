@@ -1,5 +1,6 @@
 """Opening a file or URL, within limits, and choosing its video stream."""
 
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -40,9 +41,8 @@ def open_container(location: str | Path) -> InputContainer:
     try:
         return av.open(
             str(location) if is_remote else f"file:{location}",
-            options=dict(DECODER_LIMITS),
-            container_options=_remote_options() if is_remote else dict(_LOCAL_OPTIONS),
-            metadata_errors="replace",
+            # Not `container_options`, which warns of each one that this format has no use for.
+            options=DECODER_LIMITS | (_remote_options() if is_remote else _LOCAL_OPTIONS),
             timeout=NETWORK_TIMEOUT_SECONDS if may_wait else None,
         )
     except av.FFmpegError as error:
@@ -77,12 +77,18 @@ def main_stream(container: InputContainer, location: str | Path) -> VideoStream:
     if not decodable:
         raise InputError(location, "FFmpeg has no decoder for its video")
     stream = max(decodable, key=_preference)
-    check_size(stream.width, stream.height, location)
+    check_size(stream.codec_context.width, stream.codec_context.height, location)
     return stream
 
 
 def _preference(stream: VideoStream) -> tuple[bool, bool, int]:
-    return stream.frames != 1, Disposition.default in stream.disposition, stream.width * stream.height
+    codec = stream.codec_context
+    return stream.frames != 1, Disposition.default in stream.disposition, codec.width * codec.height
+
+
+def as_fraction(ratio: av.AVRational) -> Fraction | None:
+    """FFmpeg marks a ratio that it does not know with a zero."""
+    return Fraction(ratio.num, ratio.den) if ratio.num and ratio.den else None
 
 
 def is_too_large(width: int, height: int) -> bool:

@@ -31,7 +31,7 @@ def write_video(
         stream.codec_context.thread_count = 1
         for index, pixels in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
             frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(pixels), "rgb24")
             frame = converter.reformat(frame, format="yuv420p", threads=1)
             frame.pts = index

@@ -12,7 +12,15 @@ import av
 from av import VideoFrame
 
 from sbdkit.core.errors import InputError
-from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, Packet, check_size, main_stream, open_container
+from sbdkit.video.container import (
+    DECODER_LIMITS,
+    SIZE_LIMIT,
+    Packet,
+    as_fraction,
+    check_size,
+    main_stream,
+    open_container,
+)
 from sbdkit.video.damage import DamageLog
 from sbdkit.video.decoder_recipe import DecoderRecipe
 from sbdkit.video.frames import Picture
@@ -66,12 +74,13 @@ class Track(FrameSource):
         container, stream = self.container, self.stream
         has_timestamps = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
         self._is_retimed = rate is not None and not has_timestamps
-        rates = [rate] if self._is_retimed else [stream.guessed_rate, stream.average_rate]
+        rates = [rate] if self._is_retimed else map(as_fraction, [stream.guessed_rate, stream.average_rate])
         self.rate = next((rate for rate in rates if rate and rate <= _HIGHEST_PLAUSIBLE_RATE), None)
-        self.time_base = 1 / rate if rate and self._is_retimed else stream.time_base or Fraction(1, 90000)
+        stated = as_fraction(stream.time_base) or Fraction(1, 90000)
+        self.time_base = 1 / rate if rate and self._is_retimed else stated
         if container.start_time is not None:
             self.container_start = Fraction(container.start_time, av.time_base)
-        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        self.pixel_aspect = as_fraction(stream.sample_aspect_ratio) or Fraction(1)
         self.stream_index = stream.index
         self.codec_name = self.codec.codec.canonical_name
         tagged = chain([stream.metadata, container.metadata], (other.metadata for other in container.streams))

@@ -49,11 +49,10 @@ def decode_sound(
         }
         # Damage becomes silence; decoding the pictures has reported it.
         with suppress(av.FFmpegError):
-            for packet in container.demux(streams) if streams else ():
+            for packet in container.demux(tuple(streams)) if streams else ():
                 with suppress(av.FFmpegError):
                     for frame in packet.decode():
-                        assert isinstance(frame, AudioFrame)
-                        tracks[packet.stream.index].add(frame)
+                        tracks[packet.stream_index].add(frame)
                 if all(track.is_done for track in tracks.values()):
                     break
         sounds = [tracks[stream.index].finish(stream.metadata) for stream in streams]
