@@ -20,11 +20,35 @@ ray = pytest.importorskip("ray")
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
+    """It stays on loopback and contacts nothing.
+
+    Ray has no public switches for that. If it renames what is patched here, nothing starts.
+    """
+    from ray._private import node, ray_constants
+
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())  # or Ray would keep one in the home folder
-        with on_ray():
-            yield
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # Otherwise Ray swaps the loopback address for the machine's public one, and listens there.
+        patch.setenv(ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, "0")
+        patch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
+        # With dashboard and usage statistics both off, this server still probes cloud metadata addresses.
+        patch.setattr(node.Node, "start_api_server", lambda *_, **__: None)
+        try:
+            ray.init(
+                "local",
+                num_cpus=2,
+                num_gpus=0,
+                resources={"TPU": 0},  # finding one would also ask a metadata server
+                object_store_memory=512 << 20,
+                include_dashboard=False,
+                log_to_driver=False,
+            )
+            with on_ray():
+                yield
+        finally:
+            ray.shutdown()
 
 
 @pytest.fixture
@@ -39,7 +63,7 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_the_private_cluster_keeps_to_loopback_and_has_no_api_server():
+def test_the_tests_cluster_keeps_to_loopback_and_has_no_api_server():
     import psutil  # Ray brings it
 
     assert [outcome.result() for outcome in map_items(abs, [-1])] == [1]
@@ -51,6 +75,24 @@ def test_the_private_cluster_keeps_to_loopback_and_has_no_api_server():
         end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end
     }
     assert ends and all(ipaddress.ip_address(ip).is_loopback for ip in ends)
+
+
+@pytest.mark.parametrize(("option", "asked"), [([], ["auto"]), (["local"], [])])
+def test_with_no_cluster_to_join_the_local_pool_is_used(cli, videos, monkeypatch, option, asked):
+    addresses = []
+
+    def find_none(address, **_):
+        addresses.append(address)
+        raise ConnectionError("Could not find any running Ray instance.")
+
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", find_none)
+    monkeypatch.setattr(ray, "shutdown", lambda: None)
+    monkeypatch.setattr("sbdkit.parallel.pool.map_on_ray", None)
+    done = cli("detect", videos, "-d", "histogram", "-o", "run.parquet", "--ray", *option)
+    assert "no Ray cluster to join" in done.stderr and addresses == asked
+    assert len(load_run("run.parquet").videos) == 2
+    assert "no Ray cluster at 'head:1'" in cli("detect", videos, "--ray", "head:1", status=1).stderr
 
 
 def test_killing_one_of_rays_workers_loses_nothing(tmp_path):
