@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,6 +38,8 @@ def _tile_size(picture: Size, long_side: int) -> Size:
 
 
 def _jpeg(tiles: list[NDArray[np.uint8]]) -> bytes:
+    import cv2  # `review` imports this module in the light install, which lacks it
+
     tiles = tiles + [np.zeros_like(tiles[0])] * (-len(tiles) % COLUMNS)
     sheet = np.vstack([np.hstack(tiles[start : start + COLUMNS]) for start in range(0, len(tiles), COLUMNS)])
     options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]

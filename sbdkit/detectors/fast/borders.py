@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sbdkit.core.resizing import enlarge
+
 Pixels = NDArray[np.uint8]
 
 _OPENING_FRAMES = 200
@@ -68,6 +70,4 @@ def _frames_with_borders(frames: Pixels, window: _Window) -> int:
 
 
 def _stretch(frame: Pixels, window: _Window) -> NDArray[np.generic]:
-    import cv2  # slow to import, and few videos come here
-
-    return cv2.resize(frame[window.rows, window.columns], frame.shape[1::-1])
+    return enlarge(frame[window.rows, window.columns], *frame.shape[1::-1])
