@@ -16,10 +16,14 @@ from sbdkit.core.errors import SbdkitError
 
 # A child's peak memory starts at its parent's, so a nearly empty interpreter is the parent.
 _STOPWATCH = """
-import json, resource, subprocess, sys, time
+import json, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 wall = time.perf_counter() - start
+if sys.platform == "win32":  # it keeps no account of ended processes
+    print(json.dumps([wall, None, None]))
+    sys.exit(status)
+import resource
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(json.dumps([wall, used.ru_utime + used.ru_stime, used.ru_maxrss]))
 sys.exit(status)
@@ -100,4 +104,4 @@ def _time_once(command: Command) -> Timing:
         last_line = (done.stderr.strip().splitlines() or ["no message"])[-1]
         raise CommandError(command, last_line)
     seconds, cpu_seconds, peak = json.loads(done.stdout)
-    return Timing(seconds, cpu_seconds, peak * _MEMORY_UNIT / 1e6)
+    return Timing(seconds, cpu_seconds, peak and peak * _MEMORY_UNIT / 1e6)

@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from sbdkit.cli.common import progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
 from sbdkit.core.workspace import Workspace
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+_FOLDER = LocalPath(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("videos", metavar="[VIDEO]...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("videos", metavar="[VIDEO]...", nargs=-1, type=LocalPath(path_type=Path))
 @click.option("--footage", type=_FOLDER, help="Clips to synthesise from.  [default: the built-in footage]")
 @click.option("-s", "--suite", "suites", multiple=True, help="Run only this suite; repeat for more.")
 @click.option("--quick", is_flag=True, help="Small inputs and one run each, to try it out.")

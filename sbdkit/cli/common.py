@@ -12,13 +12,24 @@ from typing import Any
 import click
 
 from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.urls import Url, is_url
 from sbdkit.core.workspace import Workspace
 
 _QUIET_SECONDS = 1.0  # a short clip should not wait for the import of rich
 
+
+class LocalPath(click.Path):
+    """Refuses a URL, which `Path` would turn into folders that are named after its key."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if is_url(value):
+            self.fail(f"{Url(value)} is a URL, and this takes a local path", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 workspace_option = click.option(
     "--workspace",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=LocalPath(file_okay=False, path_type=Path),
     callback=lambda ctx, _, folder: Workspace.find(folder or ctx.obj),
     help="Folder of manifests, runs, models and reports.  [default: $SBDKIT_WORKSPACE, or the current one]",
 )
@@ -33,7 +44,7 @@ ray_option = click.option(
     flag_value="",
     callback=lambda _, __, address: address is not None and (address or True),
     metavar="[ADDRESS]",
-    help="Run on Ray Data: at ADDRESS or $RAY_ADDRESS, or else on a private cluster on this machine.",
+    help="Run on Ray Data: at ADDRESS, at $RAY_ADDRESS, or on the cluster that runs here, if any.",
 )
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sbdkit.cli.common import progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
 from sbdkit.core.workspace import Workspace
 
 
@@ -10,7 +10,7 @@ from sbdkit.core.workspace import Workspace
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=LocalPath(file_okay=False, path_type=Path),
     help="[default: sbdkit-demo/ in the workspace]",
 )
 @workspace_option

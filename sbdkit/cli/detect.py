@@ -6,6 +6,7 @@ import click
 
 from sbdkit.cli.common import progress_bars, ray_option, workers_option
 from sbdkit.cli.shot_options import TIME_HELP, shot_options
+from sbdkit.core.urls import shown
 from sbdkit.export.formats import FORMATS
 
 _ENDINGS = ", ".join(f"{each.name} ({each.endings[0]})" for each in FORMATS.values())
@@ -67,7 +68,7 @@ def command(
             paths, local, printer=lambda data: click.echo(data, nl=False), progress=progress, **options
         )
     if tally.videos and all(output.target != PRINTED for output in outputs):
-        written = ", ".join(click.format_filename(output.target) for output in outputs)
+        written = ", ".join(click.format_filename(shown(output.target)) for output in outputs)
         click.echo(f"{counted(tally.shots, 'shot')} in {counted(tally.videos, 'video')}: wrote {written}")
     for failure in tally.failures:
         click.echo(f"Error: {failure}", err=True)

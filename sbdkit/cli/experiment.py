@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sbdkit.cli.common import device_option, progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, device_option, progress_bars, workspace_option
 from sbdkit.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from sbdkit.experiments.pages import Experiment
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
+FOLDER = LocalPath(file_okay=False, path_type=Path)
 
 model_option = click.option(
     "-d", "--detector", "model", default="deepsbd", help="deepsbd, or such a model's folder."

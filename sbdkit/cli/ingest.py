@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from sbdkit.cli.common import progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
 from sbdkit.core.workspace import Workspace
 
 
 @click.command("ingest")
 @click.argument("name")
-@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.argument("path", required=False, type=LocalPath(path_type=Path))
 @click.option(
     "--format",
     metavar="F",
@@ -17,7 +17,7 @@ from sbdkit.core.workspace import Workspace
 )
 @click.option(
     "--videos",
-    type=click.Path(path_type=Path),
+    type=LocalPath(path_type=Path),
     metavar="DIR",
     help="Where the videos are. Each is decoded, and its length compared with the labels.",
 )

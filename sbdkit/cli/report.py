@@ -3,14 +3,14 @@ from typing import Any
 
 import click
 
-from sbdkit.cli.common import progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
 
 
 @click.command("report")
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=LocalPath(file_okay=False, path_type=Path),
     help="[default: the workspace's reports/]",
 )
 @click.option(

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import click
 
-from sbdkit.cli.common import workspace_option
+from sbdkit.cli.common import LocalPath, workspace_option
 from sbdkit.cli.mine import describe_counts
 from sbdkit.core.workspace import Workspace
 
 
 @click.command()
-@click.argument("candidates", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("candidates", type=LocalPath(file_okay=False, path_type=Path))
 @click.option("--by", metavar="NAME", help="Who gives the answers.  [default: your login name]")
 @click.option("--port", type=click.IntRange(0, 65535), help="On 127.0.0.1.  [default: any free one]")
 @click.option("--save", metavar="NAME", help="Serve nothing, and save the answers as a dataset for recipes.")

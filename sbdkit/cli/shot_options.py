@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from sbdkit.cli.common import device_option, json_option, workspace_option
+from sbdkit.cli.common import LocalPath, device_option, json_option, workspace_option
 
 
 def _parse_crop(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...] | None:
@@ -30,7 +30,7 @@ _OPTIONS = (
     ),
     click.option(
         "--run",
-        type=click.Path(path_type=Path),
+        type=LocalPath(path_type=Path),
         help="Take the transitions from this run or label file instead of detecting them.",
     ),
     click.option(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sbdkit.cli.common import echo_json, progress_bars
+from sbdkit.cli.common import LocalPath, echo_json, progress_bars
 from sbdkit.cli.shot_options import TIME_HELP, shot_options
 from sbdkit.core.workspace import Workspace
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     "-o",
     "--output",
     "folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=LocalPath(file_okay=False, path_type=Path),
     default="clips",
     help="Folder for the clips.",
 )

@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from sbdkit.cli.common import progress_bars, ray_option, workspace_option
+from sbdkit.cli.common import LocalPath, progress_bars, ray_option, workspace_option
+from sbdkit.core.urls import shown
 from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+_FOLDER = LocalPath(file_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1)
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -152,7 +153,7 @@ def _make_segments(
         )
     test = int(plan.rows["test"].sum())
     verb = "Planned" if plan_only else "Wrote"
-    click.echo(f"{verb} {counted(len(plan), 'segment')} ({test:,} for testing) in {folder}")
+    click.echo(f"{verb} {counted(len(plan), 'segment')} ({test:,} for testing) in {shown(folder)}")
 
 
 @command.command()
@@ -192,4 +193,4 @@ def videos(
     kinds = Counter(row.kind for video in dataset.videos for row in video.transitions)
     summary = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common()) or "no transitions"
     verb = "Planned" if options["plan_only"] else "Wrote"
-    click.echo(f"{verb} {counted(len(dataset.videos), 'video')} ({summary}) in {folder}")
+    click.echo(f"{verb} {counted(len(dataset.videos), 'video')} ({summary}) in {shown(folder)}")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sbdkit.cli.common import device_option, progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, device_option, progress_bars, workspace_option
 from sbdkit.core.workspace import Workspace
 
 
@@ -18,7 +18,7 @@ from sbdkit.core.workspace import Workspace
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=LocalPath(file_okay=False, path_type=Path),
     help="The model's folder.  [default: baselines/RECIPE-trained]",
 )
 @device_option

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sbdkit.core.optional import require
 from sbdkit.core.transitions import Kind, Transition
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Dataset:
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row per transition, flagged rows and ignore ranges included."""
+        require("pandas")
         import pandas as pd
 
         return pd.DataFrame(

@@ -3,9 +3,14 @@
 import os
 import warnings
 
+from sbdkit.core.urls import shown, without_secrets
+
 
 class SbdkitError(Exception):
     """A failure that is no bug in sbdkit. The command line prints it and exits with 1."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(without_secrets(each) if isinstance(each, str) else each for each in args))
 
 
 class UsageError(SbdkitError, ValueError):
@@ -16,9 +21,9 @@ class InputError(SbdkitError):
     """A file that cannot be used, and why."""
 
     def __init__(self, path: str | os.PathLike[str], cause: str, line: int | None = None) -> None:
-        super().__init__(path, cause, line)
-        self.path = os.fspath(path)
-        self.cause = cause
+        self.path = without_secrets(shown(os.fspath(path)))
+        self.cause = without_secrets(cause)
+        super().__init__(self.path, self.cause, line)
         self.line = line
 
     def __str__(self) -> str:
@@ -31,4 +36,4 @@ class SbdkitWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, SbdkitWarning, stacklevel=3)
+    warnings.warn(without_secrets(message), SbdkitWarning, stacklevel=3)

@@ -3,9 +3,12 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
+
+from sbdkit.core.urls import Url, is_url
 
 
 def _hidden_sibling(path: Path) -> Path:
@@ -55,6 +58,30 @@ def write_text(path: Path, text: str) -> None:
 def real_path(path: Path) -> Path:
     """Unlike `Path.resolve`, this leaves a link that leads to itself to fail when it is opened."""
     return Path(os.path.realpath(path))
+
+
+def source_identity(source: Path | str | None) -> Path | str | None:
+    """What tells one video's place from another's. It is for hashes, since a URL keeps its query."""
+    if isinstance(source, Path):
+        return real_path(source)
+    return Url(source).identity if source and is_url(source) else source
+
+
+def portable_path(path: os.PathLike[str], start: os.PathLike[str], system: ModuleType = os.path) -> str:
+    """`path` from `start`, with forward slashes. On another drive there is no way, so it stays absolute."""
+    try:
+        text = system.relpath(path, start)
+    except ValueError:
+        text = system.abspath(path)
+    return text.replace(system.sep, "/")
+
+
+def common_folder(paths: Sequence[os.PathLike[str]], system: ModuleType = os.path) -> str | None:
+    """The deepest path that holds them all, or None if they are on several drives."""
+    try:
+        return system.commonpath(paths)
+    except ValueError:
+        return None
 
 
 def content_hash(*paths: Path) -> str:

@@ -5,6 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from types import ModuleType
+
+from sbdkit.core.files import portable_path
 
 
 def _suffixes(names: str) -> frozenset[str]:
@@ -19,17 +22,24 @@ VIDEO_SUFFIXES = _suffixes(
 IMAGE_SUFFIXES = _suffixes("bmp dpx exr jp2 jpeg jpg pgm png ppm tga tif tiff webp")
 
 
-def video_ids(paths: Sequence[Path], root: Path) -> list[str]:
+def video_ids(paths: Sequence[Path], root: Path | None) -> list[str]:
     """The id of each path, in order: relative to `root` and without extension.
 
     Files that would share an id, such as `a.mp4` and `a.mkv`, keep their extensions.
     """
-    names = [PurePosixPath(Path(os.path.relpath(path, root)).as_posix()) for path in paths]
+    names = [PurePosixPath(name_below(path, root)) for path in paths]
     stems = [
         path.absolute().name if not name.name else str(name if path.is_dir() else name.with_suffix(""))
         for path, name in zip(paths, names, strict=True)
     ]
     return _kept_apart([str(name) for name in names], stems)
+
+
+def name_below(path: os.PathLike[str], root: os.PathLike[str] | None, system: ModuleType = os.path) -> str:
+    """Where there is no root, as for files on several drives, the drive stands as the first folder."""
+    if root is not None:
+        return portable_path(path, root, system)
+    return system.abspath(path).replace(system.sep, "/").replace(":", "").lstrip("/")
 
 
 def ids_of_names(names: Sequence[str]) -> list[str]:

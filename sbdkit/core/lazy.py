@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
+from sbdkit.core.optional import optional_imports
+
 
 def lazy_names(package: str, public: Mapping[str, Sequence[str]]) -> tuple[list[str], Callable[[str], Any]]:
     """The package's `__all__` and `__getattr__`, given the names that it takes from each module."""
@@ -12,6 +14,7 @@ def lazy_names(package: str, public: Mapping[str, Sequence[str]]) -> tuple[list[
     def find(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module '{package}' has no attribute '{name}'")
-        return getattr(import_module(homes[name]), name)
+        with optional_imports():
+            return getattr(import_module(homes[name]), name)
 
     return sorted(homes), find

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import file_stamp
+from sbdkit.core.files import common_folder, file_stamp
 from sbdkit.core.ids import VIDEO_SUFFIXES, ids_of_names, video_ids
+from sbdkit.core.urls import Url
 from sbdkit.detection.single import id_of_source
 from sbdkit.parallel.storage import downloaded, is_storage_uri, list_files
 from sbdkit.video.paths import find_videos, is_url
@@ -38,7 +39,8 @@ def list_videos(videos: VideosLike) -> list[VideoFile]:
     found = [each for each in given if isinstance(each, VideoFile)]
     found += [_local(each.id, each.path) for each in given if isinstance(each, Video)]
     found += _local_videos([Path(name) for name in names if not is_url(name)])
-    for url in dict.fromkeys(str(name) for name in names if is_url(name)):
+    urls = (Url(name) for name in names if isinstance(name, str) and is_url(name))
+    for url in {url.full: url for url in urls}.values():
         found += _stored_videos(url) if is_storage_uri(url) else [VideoFile(id_of_source(url), url)]
     return list(_numbered_where_equal(found))
 
@@ -48,10 +50,10 @@ def opened(video: VideoFile) -> Iterator[Path | str]:
     """What to give the decoder. Errors name the video's own place, not that of a scratch copy."""
     if video.location is None:
         raise InputError(video.id, "the dataset has no file for this video")
-    if not is_storage_uri(video.location):
+    if isinstance(video.location, Path) or not is_storage_uri(video.location):
         yield video.location
         return
-    with downloaded(str(video.location)) as copy:
+    with downloaded(video.location) as copy:
         try:
             yield copy
         except InputError as error:
@@ -68,7 +70,8 @@ def _local_videos(given: list[Path]) -> list[VideoFile]:
             found.setdefault(os.path.abspath(file), (video_id, file))  # noqa: PTH100 (links keep their names)
     ids, files = [video_id for video_id, _ in found.values()], [file for _, file in found.values()]
     if len(given) > 1 and len({video_id.casefold() for video_id in ids}) < len(ids):
-        ids = video_ids(files, Path(os.path.commonpath(list(found))))
+        top = common_folder(list(map(Path, found)))
+        ids = video_ids(files, None if top is None else Path(top))
     return list(map(_local, ids, files))
 
 

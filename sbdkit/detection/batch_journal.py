@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sbdkit.core.files import atomic_file, real_path
+from sbdkit.core.files import atomic_file, source_identity
 from sbdkit.core.shots import ShotRules
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.version import __version__
@@ -68,7 +68,7 @@ class Journal:
             return None
 
     def _path(self, video: VideoFile) -> Path:
-        place = real_path(video.location) if isinstance(video.location, Path) else video.location
+        place = source_identity(video.location)
         facts = json.dumps([__version__, self._settings, video.id, str(place), video.stamp], sort_keys=True)
         return self._folder / f"{hashlib.sha256(facts.encode()).hexdigest()[:32]}{_SUFFIX}"
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.dataset import Run, Video
+from sbdkit.core.optional import require
 from sbdkit.core.shots import Shot, ShotRules, find_shots, keep_boundaries
 from sbdkit.core.transitions import Transition
 from sbdkit.detection.stored import DECODED, pack_decoded
@@ -81,6 +82,7 @@ class Detection:
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row per transition."""
+        require("pandas")
         import pandas as pd
 
         seconds = self.timeline.seconds

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sbdkit.core.errors import UsageError
+from sbdkit.core.optional import optional_imports
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.base import Detector
 from sbdkit.detectors.model_folder import MODEL_FILE, read_model_info
@@ -21,6 +22,7 @@ DETECTORS = {
 }
 
 
+@optional_imports()
 def load_detector(
     name: str | os.PathLike[str] = DEFAULT_DETECTOR, *, device: str = "cpu", workspace: WorkspaceLike = None
 ) -> Detector:

@@ -1,9 +1,11 @@
 """The output formats, and which of them a file name asks for."""
 
+import os
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from sbdkit.core.errors import UsageError
+from sbdkit.core.optional import optional_imports
 
 
 class Format(NamedTuple):
@@ -16,7 +18,8 @@ class Format(NamedTuple):
 
     def load(self) -> Any:
         module, function = self.writer.split(".")
-        return getattr(import_module(f"sbdkit.export.writers.{module}"), function)
+        with optional_imports():
+            return getattr(import_module(f"sbdkit.export.writers.{module}"), function)
 
 
 FORMATS = {
@@ -51,7 +54,7 @@ def format_named(name: str) -> Format:
 
 def format_of(file_name: str) -> Format:
     """The longest ending decides, so that `a-Scenes.csv` is not just any CSV."""
-    endings = [ending for ending in _BY_ENDING if file_name.lower().endswith(ending)]
+    endings = [ending for ending in _BY_ENDING if file_name.lower().replace(os.sep, "/").endswith(ending)]
     if not endings:
         suffixes = " ".join(each.endings[0] for each in FORMATS.values() if each.endings[0][0] == ".")
         raise UsageError(f"{file_name}: no format has this extension; use one of {suffixes}, or FORMAT:FILE")

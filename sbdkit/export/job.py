@@ -13,6 +13,7 @@ from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.shots import ShotRules
+from sbdkit.core.urls import is_url, shown
 from sbdkit.core.workspace import WorkspaceLike
 from sbdkit.detection.batch_inputs import VideoFile, list_videos
 from sbdkit.detection.result import Detection
@@ -23,7 +24,6 @@ from sbdkit.export.saved import SAVED_SUFFIXES, RunLike, apply_run, as_run, rest
 from sbdkit.export.writers.thumbnails import DEFAULT_SIDE
 from sbdkit.parallel import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
-from sbdkit.video.paths import is_url
 
 Paths = Sequence[str | os.PathLike[str]]
 _DECODING_OPTIONS = ("start", "end", "crop", "rate", "exact")
@@ -92,7 +92,7 @@ def detect_to_files(
 
 
 def _as_listed(path: str | os.PathLike[str]) -> str:
-    return str(path if is_url(path) else Path(path))
+    return shown(path if is_url(path) else Path(path))
 
 
 def _saved_run(paths: Paths, threshold: float | None, decoding: dict[str, Any]) -> Run | None:

@@ -11,6 +11,7 @@ from typing import Self
 from sbdkit.core.errors import UsageError
 from sbdkit.core.files import real_path, scratch_file
 from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from sbdkit.core.urls import shown
 from sbdkit.detection.result import Detection
 from sbdkit.export.formats import FORMATS, Format, format_named, format_of
 from sbdkit.export.safety import (
@@ -44,7 +45,7 @@ class Output:
             format, target = prefix, rest
         if target == PRINTED:
             format = format or "table"
-        return cls(format_named(format) if format else format_of(target), target)
+        return cls(format_named(format) if format else format_of(shown(target)), target)
 
     def path(self, video_id: str = PLACEHOLDER) -> Path:
         # Before the id goes in, which may start with ~ too. `Path.expanduser` raises at `~draft.csv`.
@@ -82,6 +83,8 @@ class Outputs:
         self._printer = printer
         self._files = [output for output in self._outputs if output.target != PRINTED]
         self._check_printing(len(sources))
+        for output in self._outputs:
+            output.format.load()  # a missing library should stop the job before its work
         if self._files:
             inputs = [*other_inputs, *(path for path in sources.values() if isinstance(path, Path))]
             self._check(sources, {real_path(path) for path in inputs})

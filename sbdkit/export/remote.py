@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from sbdkit.core.urls import Url
 from sbdkit.export.outputs import PLACEHOLDER, Output
 from sbdkit.parallel.storage import is_storage_uri, require_vacant, staged
 
@@ -16,12 +17,14 @@ def staged_outputs(outputs: Sequence[Output], staging: Path, overwrite: bool) ->
         local, places = [], {}
         for output in outputs:
             if is_storage_uri(output.target):
-                fixed, varies, _ = output.target.partition(PLACEHOLDER)
-                uri = fixed.rpartition("/")[0] if varies else fixed
+                url = Url(output.target)
+                fixed, varies, _ = url.place.partition(PLACEHOLDER)
+                fixed = fixed.rpartition("/")[0] if varies else fixed
+                uri = url.scheme + url.login + fixed + url.query
                 if not overwrite:
                     require_vacant(uri)
                 if uri not in places:
                     places[uri] = stack.enter_context(staged(uri, staging))
-                output = replace(output, target=f"{places[uri]}{output.target.removeprefix(uri)}")
+                output = replace(output, target=f"{places[uri]}{url.place.removeprefix(fixed)}")
             local.append(output)
         yield local

@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import file_stamp, real_path, write_text
+from sbdkit.core.files import file_stamp, real_path, source_identity, write_text
+from sbdkit.core.urls import is_url
 from sbdkit.core.workspace import cache_folder
 
 Numbered = dict[tuple[str, str], list[Path]]
@@ -69,7 +70,7 @@ class Series:
     def __init__(self, folder: Path, video_id: str, source: Path | str | None, suffix: str) -> None:
         base = folder / relative_path(video_id)
         self.folder, self._stem, self._suffix = base.parent, base.name, suffix
-        self._source = real_path(source) if isinstance(source, Path) else source
+        self._source = source_identity(source)
         self.written = Written(base.parent, base.name, self._source, suffix)
 
     def path(self, number: int, count: int) -> Path:
@@ -106,6 +107,8 @@ def check_rereadable(source: Path | str | None, purpose: str) -> None:
 
 def check_writable(path: Path) -> None:
     """Leaves nothing behind: missing folders are made only when there is something to write."""
+    if len(path.parts) > 1 and is_url(f"{path.parts[0]}//"):  # its key would become a folder's name
+        raise UsageError(f"{path.as_posix()}: a URL cannot be written to here; name a local path")
     try:
         path.exists()  # fails for a name that is too long
         folder = next(folder for folder in real_path(path).parents if folder.exists())

@@ -23,6 +23,7 @@ from sbdkit.detection.single import detect
 from sbdkit.detection.stored import DECODED, unpack_decoded
 from sbdkit.detectors.base import Findings
 from sbdkit.video.frames import FrameBatch, Size
+from sbdkit.video.paths import locate
 from sbdkit.video.timeline import Timeline
 
 RunLike = Dataset | str | os.PathLike[str]
@@ -131,6 +132,7 @@ def timed_only(source: str | os.PathLike[str], **options: Any) -> Detection:
 
 def video_in_run(run: Run, source: str | os.PathLike[str]) -> Video:
     """By its file, or else by the longest end of its path that is an id in the run."""
+    source = locate(source)
     path = Path(source).absolute()
     for video in run.videos:
         if video.path and video.path.name == path.name and real_path(video.path) == real_path(path):

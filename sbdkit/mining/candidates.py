@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import write_text
+from sbdkit.core.files import portable_path, write_text
 from sbdkit.core.transitions import Kind
 
 FORMAT_VERSION = 1
@@ -111,7 +111,7 @@ def read_candidates(folder: str | os.PathLike[str]) -> Candidates:
 def _video_fields(video: Video, folder: Path) -> dict[str, Any]:
     return {
         "id": video.id,
-        "path": video.path and Path(os.path.relpath(video.path.resolve(), folder.resolve())).as_posix(),
+        "path": video.path and portable_path(video.path.resolve(), folder.resolve()),
         "frames": video.frames,
         "rate": video.rate and str(video.rate),
         "width": video.width,

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.files import atomic_folder
+from sbdkit.core.optional import require
 from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.urls import shown
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import load_dataset
 from sbdkit.detection.batch import STALL_SECONDS, Failure, detect_videos, remove_journal
@@ -32,7 +33,7 @@ from sbdkit.mining.selection import candidates_of, most_useful_first
 from sbdkit.mining.sheets import draw_sheets, sheet_name, shown_frames
 from sbdkit.parallel import map_items
 from sbdkit.parallel.storage import is_storage_uri, require_vacant, staged
-from sbdkit.video.paths import is_url
+from sbdkit.video.paths import is_url, url_parts
 
 DEFAULT_LIMIT = 500
 _JOURNAL = ".resume"
@@ -66,6 +67,7 @@ def mine(
         raise UsageError(f"the limit must be 0 or more, not {limit}")
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"the least score must be from 0 to 1, not {min_score}")
+    require("cv2")  # for the film strips, which are drawn last
     workspace = Workspace.find(workspace)
     dataset, files = _load(source, workspace)
     folder = folder or workspace.root / "candidates" / (Path(dataset.name).name or "videos")
@@ -88,7 +90,7 @@ def mine(
         failures += _write(_select(dataset, run, local, limit, min_score), files, workers, progress)
         remove_journal(journal)
         counts = Review(local).counts()
-    return Mined(str(folder) if is_storage_uri(folder) else local, counts, failures)
+    return Mined(shown(folder) if is_storage_uri(folder) else local, counts, failures)
 
 
 def _check_replaceable(folder: Path) -> None:
@@ -103,10 +105,10 @@ def _check_replaceable(folder: Path) -> None:
 def _load(
     source: Dataset | str | os.PathLike[str], workspace: WorkspaceLike
 ) -> tuple[Dataset, list[VideoFile]]:
-    if not isinstance(source, Dataset) and is_url(source):
+    if isinstance(source, str) and is_url(source):
         files = list_videos(source)
         return Dataset(
-            Path(urlsplit(str(source)).path).stem, tuple(Video(file.id, labelled=False) for file in files)
+            Path(url_parts(source).path).stem, tuple(Video(file.id, labelled=False) for file in files)
         ), files
     dataset = source if isinstance(source, Dataset) else load_dataset(source, workspace=workspace)
     if not any(video.path for video in dataset.videos):

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 from sbdkit.core import heartbeat
 from sbdkit.core.errors import SbdkitWarning
+from sbdkit.core.optional import optional_imports
 from sbdkit.parallel.outcome import Outcome, Part, as_ours
 
 HEARTBEAT_SECONDS = 0.1
@@ -90,7 +91,8 @@ def _answer(function: Callable[[Any], Any], request: bytes) -> bytes:
     index, pickled_item = pickle.loads(request)
     with warnings.catch_warnings(record=True, action="always", category=SbdkitWarning) as caught:
         try:
-            value = function(pickle.loads(pickled_item))
+            with optional_imports():
+                value = function(pickle.loads(pickled_item))
             ours = tuple(str(each.message) for each in caught if issubclass(each.category, SbdkitWarning))
             return cloudpickle.dumps(Outcome(index, value, warnings=ours))
         except Exception as error:

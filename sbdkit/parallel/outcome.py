@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from sbdkit.core.errors import SbdkitError
+from sbdkit.core.urls import without_secrets
 
 Result = TypeVar("Result")
 
@@ -18,7 +19,7 @@ def as_ours(error: Exception) -> SbdkitError:
     if isinstance(error, SbdkitError):
         return error
     summary = WorkerError(" ".join(f"{type(error).__name__}: {error}".split()))
-    summary.add_note("".join(traceback.format_exception(error)))
+    summary.add_note(without_secrets("".join(traceback.format_exception(error))))
     return summary
 
 

@@ -2,24 +2,26 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import atomic_file, file_stamp
 from sbdkit.core.heartbeat import heartbeat
+from sbdkit.core.urls import Url, is_url
 
 _SCHEMES = tuple(f"{name}://" for name in ("abfs", "abfss", "file", "gcs", "gs", "hdfs", "s3"))
 _CHUNK_BYTES = 8 << 20
 
 
 class StoredFile(NamedTuple):
-    uri: str
+    uri: Url
     name: PurePosixPath  # relative to the folder that was listed
     size: int
     modified_ns: int
@@ -46,7 +48,7 @@ def list_files(uri: str) -> tuple[list[StoredFile], bool]:
         if top.type == FileType.NotFound:
             raise _AbsentError(uri, "no such file or folder")
         if top.is_file:
-            return [StoredFile(uri, PurePosixPath(top.base_name), top.size, top.mtime_ns or 0)], False
+            return [StoredFile(Url(uri), PurePosixPath(top.base_name), top.size, top.mtime_ns or 0)], False
         files = [info for info in system.get_file_info(FileSelector(root, recursive=True)) if info.is_file]
     named = sorted((PurePosixPath(info.path).relative_to(root), info.size, info.mtime_ns) for info in files)
     return [StoredFile(_below(uri, name), name, size, time or 0) for name, size, time in named], True
@@ -80,10 +82,12 @@ def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
 
     The path depends only on the URI, and stays if the block fails, so that a job can resume.
     """
-    if not is_storage_uri(place):
+    if not (isinstance(place, str) and is_url(place)):
         yield Path(place)
         return
-    uri = str(place)
+    uri = Url(place)
+    if not is_storage_uri(uri):
+        raise UsageError(f"{uri}: cannot be written to; use a path, or one of {', '.join(_SCHEMES)}")
     with _file_system(uri) as (system, root):
         system.get_file_info(root)  # a wrong bucket or key should stop the job before its work, not after
     local = _stand_in(uri, staging, "staged")
@@ -97,16 +101,17 @@ def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
 def require_vacant(place: str | os.PathLike[str]) -> None:
     """Refuse a URI that holds files, which an upload would mix with new ones."""
     with suppress(_AbsentError):
-        if is_storage_uri(place) and list_files(str(place))[0]:
+        if isinstance(place, str) and is_storage_uri(place) and list_files(place)[0]:
             raise InputError(place, "already holds files: choose another name")
 
 
 def _stand_in(uri: str, staging: Path, purpose: str) -> Path:
-    return staging / f".{purpose}-{hashlib.sha256(uri.encode()).hexdigest()[:16]}" / _last_part(uri)
+    digest = hashlib.sha256(os.fsencode(Url(uri).identity)).hexdigest()
+    return staging / f".{purpose}-{digest[:16]}" / _last_part(uri)
 
 
 def _last_part(uri: str) -> str:
-    return PurePosixPath(unquote(urlsplit(uri).path)).name.lstrip(".") or "root"
+    return PurePosixPath(unquote(Url(uri).place.partition("/")[2])).name.lstrip(".") or "root"
 
 
 def _download(uri: str, copy: Path) -> Path:
@@ -141,9 +146,20 @@ def _copy(source: Any, target: Any) -> None:
         heartbeat()
 
 
-def _below(uri: str, name: PurePosixPath) -> str:
-    parts = urlsplit(uri)
-    return parts._replace(path=f"{parts.path.rstrip('/')}/{quote(str(name))}").geturl()
+def _below(uri: str, name: PurePosixPath) -> Url:
+    url = Url(uri)
+    return Url(f"{url.scheme}{url.login}{url.place.rstrip('/')}/{quote(str(name))}{url.query}")
+
+
+def _escaped(url: Url) -> str:
+    """pyarrow takes only strict URIs, and people type accents, spaces and keys as they are."""
+    login = url.login and f"{_quoted(url.login[:-1], ':')}@"
+    return url.scheme + login + _quoted(url.place, "/:@") + _quoted(url.query, "?&=/:+,;@")
+
+
+def _quoted(text: str, safe: str) -> str:
+    """Escapes that are already there stay."""
+    return quote(re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", text), f"{safe}%", errors="surrogateescape")
 
 
 @contextmanager
@@ -151,7 +167,8 @@ def _file_system(uri: str) -> Iterator[tuple[Any, str]]:
     import pyarrow
     from pyarrow.fs import FileSystem
 
+    url = Url(uri)
     try:
-        yield FileSystem.from_uri(uri.replace(" ", "%20"))
+        yield FileSystem.from_uri(_escaped(url))
     except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(uri, " ".join(str(error).split())) from error
+        raise InputError(url, " ".join(str(error).split())) from None  # its own text may quote the key

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sbdkit.core.dataset import Run
 from sbdkit.core.errors import UsageError
+from sbdkit.core.optional import require
 from sbdkit.core.version import __version__
 from sbdkit.scoring.counts import ALL, Counts
 from sbdkit.scoring.curves import Curve, trace_curves
@@ -130,6 +131,7 @@ class Score:
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row per video and class."""
+        require("pandas")
         import pandas as pd
 
         return pd.DataFrame(

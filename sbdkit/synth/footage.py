@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError, UsageError
-from sbdkit.core.files import atomic_file, file_stamp
+from sbdkit.core.files import file_stamp, scratch_file
 from sbdkit.core.workspace import cache_folder
 from sbdkit.video.decoder import VideoReader
 from sbdkit.video.frames import Size
@@ -78,6 +78,7 @@ class FootageCache:
             wanted = chunks == number
             chunk = self._load(clip, number)
             if not chunk.present[offsets[wanted]].all():
+                del chunk  # Windows cannot replace a file that is mapped
                 pixels[wanted] = self._decode_around(clip, number, frames[wanted].tolist())
                 continue
             found = chunk.pixels[chunk.present.cumsum()[offsets[wanted]] - 1]
@@ -133,14 +134,18 @@ class FootageCache:
         with VideoReader(self.paths[clip], threads=1) as reader:
             for number, run in groupby(reader.pick(frames, self.size), lambda pair: pair[0] // CHUNK_FRAMES):
                 present = np.zeros(CHUNK_FRAMES, bool)
-                with atomic_file(self._file(clip, number)) as scratch, scratch.open("wb") as opened:
-                    opened.seek(CHUNK_FRAMES)
-                    for frame, picture in run:
-                        present[frame % CHUNK_FRAMES] = True
-                        opened.write(np.ascontiguousarray(picture).data)
-                        yield frame, picture
-                    opened.seek(0)
-                    opened.write(present.data)
+                with scratch_file(file := self._file(clip, number)) as scratch:
+                    with scratch.open("wb") as opened:
+                        opened.seek(CHUNK_FRAMES)
+                        for frame, picture in run:
+                            present[frame % CHUNK_FRAMES] = True
+                            opened.write(np.ascontiguousarray(picture).data)
+                            yield frame, picture
+                        opened.seek(0)
+                        opened.write(present.data)
+                    # Windows refuses while another process reads the chunk. That only costs a later decode.
+                    with suppress(PermissionError):
+                        scratch.replace(file)
                 self._make_room(int(present.sum()) * self.frame_bytes)
 
     def _make_room(self, added_bytes: int) -> None:
@@ -154,7 +159,8 @@ class FootageCache:
         for _, size, file in sorted(self._stored(), reverse=True):
             keep_bytes -= size
             if keep_bytes < 0:
-                file.unlink(missing_ok=True)
+                with suppress(PermissionError):  # on Windows, while it is being read
+                    file.unlink(missing_ok=True)
 
     def stored_bytes(self) -> int:
         return sum(size for _, size, _ in self._stored())

@@ -10,7 +10,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from sbdkit.core.errors import InputError
-from sbdkit.video.paths import is_url
+from sbdkit.core.urls import Url, is_url
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -36,30 +36,47 @@ _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 
 def open_container(location: str | Path) -> InputContainer:
     """Whatever a local file refers to, such as the entries of a playlist, must be a local file too."""
-    is_remote = is_url(location)
-    may_wait = is_remote or Path(location).suffix.lower() in (".m3u8", ".m3u", ".mpd")
     try:
+        if isinstance(location, str) and is_url(location):
+            return _open_url(Url(location))
+        may_wait = Path(location).suffix.lower() in (".m3u8", ".m3u", ".mpd")
         return av.open(
-            str(location) if is_remote else f"file:{location}",
+            f"file:{location}",
             # Not `container_options`, which warns of each one that this format has no use for.
-            options=DECODER_LIMITS | (_remote_options() if is_remote else _LOCAL_OPTIONS),
+            options=DECODER_LIMITS | _LOCAL_OPTIONS,
             timeout=NETWORK_TIMEOUT_SECONDS if may_wait else None,
         )
     except av.FFmpegError as error:
-        raise InputError(location, _cause(location, error)) from error
+        raise InputError(location, _cause(location, error)) from None  # PyAV's error quotes the whole URL
 
 
-def _remote_options() -> dict[str, str]:
-    """Unless told to, FFmpeg checks no server's certificate."""
-    import ssl
+def _open_url(url: Url) -> InputContainer:
+    from sbdkit.video.network import Fetcher, authorities
 
-    authorities = ssl.get_default_verify_paths().cafile
-    return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
+    checked = {"tls_verify": "1", "ca_file": authorities()}
+    if url.scheme.lower() not in ("http://", "https://"):
+        return av.open(url.full, options=DECODER_LIMITS | checked, timeout=NETWORK_TIMEOUT_SECONDS)
+    # FFmpeg tells the format, and refuses a playlist as an invalid argument before it opens any part.
+    whole_files = {"format_whitelist": ",".join(av.formats_available - {"hls", "dash"})}
+    try:
+        return av.open(
+            url.full, options=DECODER_LIMITS | checked | whole_files, timeout=NETWORK_TIMEOUT_SECONDS
+        )
+    except av.ArgumentError:
+        return av.open(
+            url.full,
+            format="hls",
+            options=DECODER_LIMITS | {"http_persistent": "0", "http_multiple": "0"},
+            timeout=NETWORK_TIMEOUT_SECONDS,
+            io_open=Fetcher(url, NETWORK_TIMEOUT_SECONDS),
+        )
 
 
 def _cause(location: str | Path, error: av.FFmpegError) -> str:
     if isinstance(error, av.ExitError):
         return f"no answer in {NETWORK_TIMEOUT_SECONDS:g} seconds"
+    if str(location).lower().endswith(".mpd") and isinstance(error, av.InvalidDataError):
+        return "DASH manifests cannot be read; name a media file or an HLS playlist"
     if isinstance(error, OSError) or (is_url(location) and not isinstance(error, av.InvalidDataError)):
         return str(error.strerror)
     if not is_url(location) and Path(location).is_file() and Path(location).stat().st_size == 0:

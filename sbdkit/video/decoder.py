@@ -10,7 +10,6 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import unquote
 
 import numpy as np
 from av import VideoFrame
@@ -22,7 +21,7 @@ from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
 from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Size
-from sbdkit.video.paths import is_url, url_parts
+from sbdkit.video.paths import locate
 from sbdkit.video.quick import quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
 from sbdkit.video.selection import Selection
@@ -228,10 +227,7 @@ class VideoReader:
 def _location(source: Source) -> str | Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
-    if not is_url(source):
-        return Path(source)
-    url = url_parts(str(source))
-    return Path(unquote(url.path)) if url.scheme == "file" else str(source)
+    return locate(source)
 
 
 def _parse_rate(value: RateLike) -> Fraction:

@@ -6,25 +6,41 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from sbdkit.core.urls import Url
+from sbdkit.core.urls import is_url as is_url
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _NUMBERED = re.compile(r"(|.*\D)(\d+)(\D*)", re.DOTALL)
 
 
-def is_url(source: object) -> bool:
-    """Only text can be a URL: a `Path` is always local."""
-    return isinstance(source, str) and _URL.match(source) is not None
+def locate(source: str | os.PathLike[str]) -> Path | Url:
+    """A `Path` for whatever is local, a `file:` URL included."""
+    if not (isinstance(source, str) and is_url(source)):
+        return Path(source)
+    url = Url(source)
+    return Path(path_of_file_url(url)) if url_parts(url).scheme == "file" else url
+
+
+def path_of_file_url(url: str, is_windows: bool = os.name == "nt") -> str:
+    parts = url_parts(url)
+    path = unquote(parts.path, errors="surrogateescape")
+    if not is_windows:
+        return path
+    if parts.netloc.endswith(":"):  # file://C:/, as people type it
+        return parts.netloc + path
+    if parts.netloc not in ("", "localhost"):
+        return f"//{parts.netloc}{path}"
+    return re.sub(r"^/(?=[A-Za-z]:)", "", path)
 
 
 def url_parts(url: str) -> SplitResult:
     try:
-        return urlsplit(url)
+        return urlsplit(Url(url))
     except ValueError as error:
-        raise UsageError(f"'{url}' is not a URL: {error}") from error
+        raise UsageError(f"'{Url(url)}' is not a URL: {error}") from None
 
 
 def find_videos(folder: str | os.PathLike[str]) -> list[Path]:

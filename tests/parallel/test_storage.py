@@ -70,3 +70,23 @@ def test_a_mirror_follows_its_source_and_fetches_only_changes():
         "changed": "newer",
     }
     assert (root / "same").stat().st_ctime_ns == kept.st_ctime_ns
+
+
+def test_a_uri_may_be_typed_with_accents_and_spaces(cli):
+    write_cut("été 1/é.mp4", 4)
+    root = f"file://{Path().absolute()}"
+    cli("detect", f"{root}/été 1", "-d", "histogram", "-o", f"{root}/là/{{video}}.csv?unused=1")
+    assert [path.name for path in Path("là").iterdir()] == ["é.csv"]
+
+
+def test_a_stores_key_is_in_no_message(cli, monkeypatch):
+    class Refusing:
+        def from_uri(uri):  # noqa: N805 (it stands for a static method)
+            raise OSError(f"Cannot parse URI: '{uri}'")
+
+    monkeypatch.setattr("pyarrow.fs.FileSystem", Refusing)
+    write_cut("a.mp4", 4)
+    store = "s3://key:a/SECRET@bucket/x.csv?token=SECRET"
+    for call in (["detect", store], ["detect", "a.mp4", "-o", store], ["mine", ".", "-o", store]):
+        said = cli(*call, status=1).output
+        assert "s3://bucket/x.csv" in said and "SECRET" not in said

@@ -15,7 +15,7 @@ import numpy as np
 
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import atomic_file
+from sbdkit.core.files import atomic_file, portable_path
 from sbdkit.datasets import tables
 from sbdkit.datasets.readers.base import FORMAT_VERSION, Format, check_version
 
@@ -164,7 +164,7 @@ class _Locator:
 
     def __call__(self, stored: str) -> Path:
         if self.moved:
-            relative = os.path.relpath(self.written_in / stored, self.written_in)
+            relative = portable_path(self.written_in / stored, self.written_in)
             if (path := Path(os.path.normpath(self.found_in / relative))).exists():
                 return path
         return Path(stored)

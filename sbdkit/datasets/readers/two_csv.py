@@ -7,7 +7,7 @@ from pathlib import Path
 from sbdkit.core.csv_text import csv_text
 from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import write_text
+from sbdkit.core.files import portable_path, write_text
 from sbdkit.core.ids import match_ids
 from sbdkit.core.transitions import Transition
 from sbdkit.datasets.csv_table import find_header, read_table
@@ -83,10 +83,10 @@ def _rows_to_write(dataset: Dataset, video: Video) -> list[Transition]:
 
 
 def _video_record(video: Video, folder: Path, any_labelled: bool) -> dict[str, object]:
-    file = video.path and os.path.relpath(video.path.parent.resolve() / video.path.name, folder.resolve())
+    file = video.path and portable_path(video.path.parent.resolve() / video.path.name, folder.resolve())
     return {
         "video": video.id,
-        "file": file and Path(file).as_posix(),
+        "file": file,
         "fps": video.rate,
         **{column: getattr(video, column) for column in _COUNTS + _TEXTS},
         "labelled": "false" if any_labelled and not video.labelled else None,

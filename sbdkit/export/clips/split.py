@@ -22,7 +22,7 @@ from sbdkit.export.clips.tool import find_ffmpeg
 from sbdkit.export.safety import Series, check_rereadable, numbered_files
 from sbdkit.export.saved import RunLike, apply_run, as_run, check_fit, covered_frames, video_in_run
 from sbdkit.video.decoder import RateLike, VideoReader
-from sbdkit.video.paths import is_image_folder, is_url
+from sbdkit.video.paths import is_image_folder, is_url, locate
 
 _NEED_TIMES = ("start", "end", "min_length", "max_length")
 _SHORTER = "it has fewer frames than when its shots were found"
@@ -81,7 +81,7 @@ def split(
 
 def _identify(source: str | os.PathLike[str] | Detection) -> tuple[str, Path | str]:
     if not isinstance(source, Detection):
-        location = str(source) if is_url(source) else Path(source)
+        location = locate(source)
         return id_of_source(location), location
     if source.path is None:
         raise InputError(source.video, "splitting needs the video's file, and this result names none")

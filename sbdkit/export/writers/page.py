@@ -10,6 +10,7 @@ from urllib.parse import quote
 import jinja2
 import numpy as np
 
+from sbdkit.core.files import portable_path
 from sbdkit.detection.result import Detection
 from sbdkit.export.writers.common import clock_time, openings, summary
 
@@ -55,8 +56,10 @@ def page(detection: Detection, thumbnails: Sequence[bytes], folder: Path) -> str
 def _player_source(detection: Detection, folder: Path) -> str | None:
     path = detection.path
     if isinstance(path, Path):
-        relative = Path(os.path.relpath(path.resolve(), folder)).as_posix()
-        return quote(os.fsencode(relative)) if path.is_file() else None
+        if not path.is_file():
+            return None
+        link = portable_path(path.resolve(), folder)
+        return path.resolve().as_uri() if Path(link).is_absolute() else quote(os.fsencode(link))
     return path if path and path.lower().startswith(("http://", "https://")) else None
 
 
