@@ -33,7 +33,7 @@ def authorities() -> str:
 
 
 class Fetcher:
-    """PyAV's `io_open` for one stream. A bad certificate is an error, and a later part that fails is damage."""
+    """PyAV's `io_open` for one stream. A bad certificate is an error, and a missing part is damage."""
 
     def __init__(self, stream: Url, timeout: float) -> None:
         self._stream = stream
