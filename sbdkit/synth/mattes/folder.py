@@ -4,16 +4,19 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file
+from sbdkit.core.optional import optional_imports
 from sbdkit.synth.mattes import MATTES, Matte
 from sbdkit.synth.mattes.plane import Field, Plane
 from sbdkit.synth.sheets import contact_sheet, write_image
 from sbdkit.video.frames import Size
+
+with optional_imports():
+    import cv2
 
 _SUFFIXES = (".png", ".pgm", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _SHEET = "sheet.png"
