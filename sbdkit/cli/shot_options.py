@@ -44,7 +44,7 @@ _OPTIONS = (
         "--crop", metavar="X,Y,W,H", callback=_parse_crop, help="Look for transitions in this rectangle only."
     ),
     click.option("--rate", metavar="FPS", help="Of image folders, and streams without timestamps."),
-    click.option("--exact", is_flag=True, help="Decode every frame in full, without shortcuts."),
+    click.option("--exact", is_flag=True, help="Use one plain decoder: slower, with the same result."),
     click.option("--overwrite", is_flag=True, help="Also replace files that were edited or made elsewhere."),
     json_option,
     device_option,

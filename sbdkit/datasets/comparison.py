@@ -75,7 +75,7 @@ def _measure(video: Video) -> Video:
     from sbdkit.video import Size, VideoReader
 
     with VideoReader(Path(video.path or "")) as reader:
-        frames = sum(len(batch.pixels) for batch in reader.batches(Size(16, 16), quick=True))
+        frames = sum(len(batch.pixels) for batch in reader.batches(Size(16, 16)))
         for message in reader.warnings():
             warn(message)
         return replace(

@@ -45,7 +45,7 @@ def detect(
 
     Lengths, `start` and `end` are seconds, or text such as `01:30` or `15f` for frames. `crop` is
     x, y, width and height in the upright picture. `rate` is for sources without timestamps. `exact`
-    decodes every frame in full. Damage gives an `SbdkitWarning`, which is also in the result.
+    gives the same result from one decoder. Damage gives an `SbdkitWarning`, which is also in the result.
     """
     rules = ShotRules(gapless, min_length, max_length)
     detector, threshold = _prepare(detector, threshold, device)
@@ -136,11 +136,10 @@ class _Scan:
         exact: bool,
     ) -> Iterator[Findings]:
         size = self._detector.frame_size
-        batches = self._reader.batches(size, start=start, end=end, crop=crop, quick=not exact)
+        batches = self._reader.batches(size, start=start, end=end, crop=crop, exact=exact)
         for found in self._detector.scan(self._from_zero(batches)):
             placed = map(self._placed, found.candidates)
-            kept = [each for each in placed if each.is_gradual or each.post_frame not in self._reader.repairs]
-            yield Findings(kept, found.frame_scores)
+            yield Findings(self._reader.without_repairs(placed), found.frame_scores)
         self.warnings = tuple(self._reader.warnings())
         for message in self.warnings:
             warn(message)

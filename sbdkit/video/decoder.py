@@ -19,13 +19,13 @@ from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
+from sbdkit.core.transitions import Transition
 from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Size
 from sbdkit.video.paths import locate
 from sbdkit.video.quick import quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
 from sbdkit.video.selection import Selection
-from sbdkit.video.shortcuts import Shortcuts, choose_shortcuts, is_drift, is_tiny
 from sbdkit.video.source import FrameSource
 from sbdkit.video.stills import FrameArray, ImageFolder
 from sbdkit.video.timeline import Clock, Timeline
@@ -60,7 +60,6 @@ class VideoReader:
             first = self._source.first_frame()
             self._resources = stack.pop_all()
         self.orientation = Orientation.of(first)
-        self._is_interlaced = first.interlaced_frame
         square_width = max(1, round(first.width * self._source.pixel_aspect))
         self.size = self.orientation.turn(Size(first.width, first.height))
         self.display_size = self.orientation.turn(Size(square_width, first.height))
@@ -71,8 +70,7 @@ class VideoReader:
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
         self._clock = self._new_clock()
-        self.repairs: set[int] = set()  # frames that look like a cut only because damage or drift ends there
-        self._drifts = False
+        self._repairs: set[int] = set()  # keyframes that look like a cut only because damage ends there
         self._last_pixels: NDArray[np.uint8] | None = None
         self._read_to_end = False
 
@@ -105,6 +103,10 @@ class VideoReader:
         """The damage met in reading. Call it after the batches, while the reader is open."""
         return [f"{self.name}: {text}" for text in self._source.warnings(self.timeline(), self._read_to_end)]
 
+    def without_repairs(self, transitions: Iterable[Transition]) -> list[Transition]:
+        """Leave out cuts, among the frames read, at keyframes that only mend a damaged picture."""
+        return [each for each in transitions if each.is_gradual or each.post_frame not in self._repairs]
+
     def batches(
         self,
         size: Size,
@@ -113,23 +115,20 @@ class VideoReader:
         start: LengthLike | None = None,
         end: LengthLike | None = None,
         crop: CropLike | None = None,
-        quick: bool = False,
+        exact: bool = False,
     ) -> Iterator[FrameBatch]:
         """The frames from `start` up to but not including `end`, upright and stretched to `size`.
 
-        Indices and times count from the video's first frame. `quick` decodes parts of a file side
-        by side, passes over those before `start`, and gives up detail that tiny frames do not show.
+        Indices and times count from the video's first frame. `exact` gives the same frames
+        from one decoder that runs straight through.
         """
         first, stop = parse_length(start or 0), None if end is None else parse_length(end)
         if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
             raise UsageError(f"the end {end} must come after the start {start or 0}")
-        scaler = Scaler(size, self.orientation, self._region(crop), quick and is_tiny(size))
+        scaler = Scaler(size, self.orientation, self._region(crop))
         selection = Selection(self._new_clock(), first)
-        if quick and (track := self._rewindable()):
-            seen = self.size if crop is None else Size(*crop[2:])
-            shortcuts = choose_shortcuts(track.codec_name, self._is_interlaced, seen, size)
-            self._drifts = shortcuts.drifts
-            pictures = self._in_ranges(track, scaler, shortcuts, selection)
+        if not exact and (track := self._rewindable()):
+            pictures = self._in_ranges(track, scaler, selection)
         else:
             pictures = self._source.pictures(selection.sparing(scaler, 0))
         batches = self._batches(pictures, batch_frames, first, stop)
@@ -142,7 +141,7 @@ class VideoReader:
         selection = Selection(self._new_clock(), parse_length(0), wanted)
         stop = max(wanted, default=-1) + 1
         if stop - len(wanted) > _WORTH_PASSING_OVER and (track := self._rewindable()):
-            pictures = self._in_ranges(track, scaler, Shortcuts(), selection)
+            pictures = self._in_ranges(track, scaler, selection)
         else:
             pictures = self._source.pictures(selection.sparing(scaler, 0))
         for index, picture in enumerate(islice(pictures, max(stop, 0))):
@@ -165,10 +164,8 @@ class VideoReader:
     def _rewindable(self) -> Track | None:
         return self._source if isinstance(self._source, Track) and self._source.can_rewind else None
 
-    def _in_ranges(
-        self, track: Track, scaler: Scaler, shortcuts: Shortcuts, selection: Selection
-    ) -> Iterator[Picture]:
-        pictures = quick_pictures(track, scaler, shortcuts, self.size, self._threads, selection)
+    def _in_ranges(self, track: Track, scaler: Scaler, selection: Selection) -> Iterator[Picture]:
+        pictures = quick_pictures(track, scaler, self.size, self._threads, selection)
         return self._resources.enter_context(closing(pictures))
 
     def _region(self, crop: CropLike | None) -> Region:
@@ -211,12 +208,10 @@ class VideoReader:
 
     def _note_repair(self, index: int, picture: Picture) -> None:
         before, self._last_pixels = self._last_pixels, picture.pixels
-        if not picture.is_key or before is None or picture.pixels is None:
+        if not picture.ends_damage or before is None or picture.pixels is None:
             return
-        if (picture.ends_damage and is_same_view(before, picture.pixels)) or (
-            self._drifts and is_drift(before, picture.pixels)
-        ):
-            self.repairs.add(index)
+        if is_same_view(before, picture.pixels):
+            self._repairs.add(index)
 
     def _batch(self, latest: list[Any]) -> FrameBatch:
         ticks = self._clock.ticks

@@ -17,7 +17,6 @@ from sbdkit.video.range_decoder import DecodedRange, RangeDecoder
 from sbdkit.video.ranges import MOST_BYTES, IrregularStreamError, PacketRange, split_ranges
 from sbdkit.video.scaling import Scaler
 from sbdkit.video.selection import Selection
-from sbdkit.video.shortcuts import Shortcuts
 from sbdkit.video.track import Track
 
 # These keep all that a new decoder needs in their extradata or their keyframes.
@@ -28,12 +27,12 @@ _Job = tuple[PacketRange, set[int | None]]  # a range, and the timestamps wanted
 
 
 def quick_pictures(
-    track: Track, scaler: Scaler, shortcuts: Shortcuts, picture: Size, threads: int, selection: Selection
+    track: Track, scaler: Scaler, picture: Size, threads: int, selection: Selection
 ) -> Generator[Picture]:
     """Every frame. Those outside the selection may come without pixels."""
     done, frames_done = None, 0
     if track.codec_name in _SEPARABLE:
-        decoder = RangeDecoder(track.codec, scaler, shortcuts)
+        decoder = RangeDecoder(track.codec, scaler)
         ranges = split_ranges(track.undecoded_packets())
         jobs = ((part, _bounded(selection.among(part.frames), scaler.size)) for part in ranges)
         workers = min(threads, _most_decoders(picture, track.sample_bytes))
@@ -44,7 +43,7 @@ def quick_pictures(
                 done, frames_done = part if pictures else done, frames_done + len(pictures)
             return
     # What ranges could not decode may be damaged, and only a full decoder reports that.
-    track.rewind({} if track.codec_name in _SEPARABLE else shortcuts.decoder_options)
+    track.rewind({})
     frames = track.decode(islice(track.packets(), done.first_packet if done else 0, None))
     rest = _after(frames, done.frames[-1]) if done else frames
     yield from track.stamp(rest, selection.sparing(scaler, frames_done))

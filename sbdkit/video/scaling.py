@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from sbdkit.video.frames import Crop, Size
 
-# A quick scaler averages at least this many rows, taken whole, into each row of its output.
-ROWS_AVERAGED = 3
-_LEAST_ROW_STEP = 3  # below it, slicing costs about what it saves
+_CACHED_PIXELS = 1_000_000  # larger frames have left the cache by the time that they are shown
 
 _PLANAR = {
     name: (np.uint16 if depth else np.uint8, shifts)
@@ -73,31 +71,31 @@ WHOLE = Region()
 class Scaler:
     """Averages frames down to one size. It keeps FFmpeg's tables between frames."""
 
-    def __init__(
-        self, size: Size, orientation: Orientation, region: Region = WHOLE, quick: bool = False
-    ) -> None:
+    def __init__(self, size: Size, orientation: Orientation, region: Region = WHOLE) -> None:
         self.size = orientation.turn(size)
-        self._is_cropping = region != WHOLE
         self._orientation = orientation
         self._region = region
-        self._quick = quick
         self._unpacker = VideoReformatter()
         self._scaler = VideoReformatter()
 
     def for_another_thread(self) -> "Scaler":
-        return Scaler(self._orientation.turn(self.size), self._orientation, self._region, self._quick)
+        return Scaler(self._orientation.turn(self.size), self._orientation, self._region)
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
-        rows = frame.height * (self._region.bottom - self._region.top)
-        row_step = int(rows / (ROWS_AVERAGED * self.size.height))
-        if not self._quick or row_step < _LEAST_ROW_STEP:
-            row_step = 1
-        if self._is_cropping and frame.format.name not in _SLICEABLE:
-            frame = self._unpacker.reformat(frame, format="rgb24", threads=1)
-        if self._is_cropping or (row_step > 1 and frame.format.name in _SLICEABLE):
-            frame = _slice(frame, self._region, row_step)
+        if self._region != WHOLE:
+            if frame.format.name not in _SLICEABLE:
+                frame = self._unpacker.reformat(frame, format="rgb24", threads=1)
+            frame = _slice(frame, self._region)
+        elif frame.format.name in _PLANAR and frame.width * frame.height > _CACHED_PIXELS:
+            _prefetch(frame)
         small = self._scaler.reformat(frame, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1)
         return self._orientation.upright(_rgb(small))
+
+
+def _prefetch(frame: VideoFrame) -> None:
+    """swscale reads rows in an order that keeps it waiting for memory, so read them in order first."""
+    for plane in frame.planes:
+        np.frombuffer(plane, np.uint8).max()  # type: ignore[call-overload]
 
 
 def _rgb(frame: VideoFrame) -> NDArray[np.uint8]:
@@ -105,23 +103,19 @@ def _rgb(frame: VideoFrame) -> NDArray[np.uint8]:
     return pixels.copy()  # FFmpeg's padded buffer is several times as large
 
 
-def _slice(frame: VideoFrame, region: Region, row_step: int) -> VideoFrame:
-    """Every `row_step`th row of a region."""
+def _slice(frame: VideoFrame, region: Region) -> VideoFrame:
     name = frame.format.name
     x, width = _even_span(region.left, region.right, frame.width)
     y, height = _even_span(region.top, region.bottom, frame.height)
-    rows = height // row_step & ~1
-    if not rows or not width:
+    if not height or not width:
         return frame
-    y += (height - (rows - 1) * row_step) // 2 & ~1
     if name in _PACKED:
-        return VideoFrame.from_ndarray(frame.to_ndarray()[y::row_step, x : x + width][:rows], name)
+        return VideoFrame.from_ndarray(frame.to_ndarray()[y : y + height, x : x + width], name)
     dtype, chroma_shifts = _PLANAR[name]
     views = []
     for plane, (x_shift, y_shift) in zip(frame.planes, [(0, 0), chroma_shifts, chroma_shifts], strict=True):
         samples = np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]
-        kept = samples[y >> y_shift :: row_step, x >> x_shift : (x + width) >> x_shift]
-        views.append(kept[: rows >> y_shift])
+        views.append(samples[y >> y_shift : (y + height) >> y_shift, x >> x_shift : (x + width) >> x_shift])
     view = VideoFrame.from_dlpack(views, name)
     view.colorspace, view.color_range = frame.colorspace, frame.color_range
     return view

@@ -43,7 +43,7 @@ def test_failing_command_is_not_timed():
 def test_encodes_loop_without_a_seam(video, tmp_path, codec):
     clip = looped(encoded(video, codec, 72, 1, tmp_path), 2.5, tmp_path)
     assert (clip.label, clip.frames) == (f"{codec} 72p, 3 s", 75)
-    _, timeline, warnings = decode(clip.path, quick=True)
+    _, timeline, warnings = decode(clip.path)
     assert (len(timeline), timeline.end, warnings) == (75, 3, [])
 
 

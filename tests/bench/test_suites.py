@@ -4,7 +4,7 @@ import click
 import pytest
 
 from sbdkit.bench import suite
-from sbdkit.bench.suites import commands, functions, gpu, shortcuts
+from sbdkit.bench.suites import commands, functions, gpu
 from sbdkit.bench.timing import Timing
 from sbdkit.cli import main
 from sbdkit.core.progress import no_progress
@@ -39,12 +39,6 @@ def test_the_commands_are_valid_calls_at_two_sizes(bench, monkeypatch):
 def test_the_functions_are_valid_calls(bench):
     rows = bench.measure("", "", list(functions._cases(bench, 1))).rows
     assert {"write_outputs, edl: 100 shots", "score, trecvid: 500 transitions"} <= {row.case for row in rows}
-
-
-def test_each_codec_is_timed_without_the_shortcuts_that_it_has(bench):
-    steps = {(row.case.split()[0], row.program) for row in shortcuts.run(bench).rows}
-    assert {("AV1", "every frame"), ("VP9", "with loop filter"), ("MPEG-2", "full resolution")} <= steps
-    assert ("VP9", "every frame") not in steps
 
 
 def test_the_gpu_suite_runs_on_any_device_of_torch(bench):

@@ -9,12 +9,6 @@ from sbdkit.synth.scenes import PHOTOGRAPHS, film, photograph
 from sbdkit.video import Size, write_video
 
 
-@pytest.fixture(autouse=True)
-def shortcuts_on_small_videos(monkeypatch):
-    """Videos large enough to get the shortcuts would make these tests slow."""
-    monkeypatch.setattr("sbdkit.video.shortcuts._LEAST_REDUCTION", 6)
-
-
 @pytest.fixture(scope="session")
 def takes():
     """Three unrelated takes of 100 frames."""

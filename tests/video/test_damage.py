@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sbdkit.core.errors import InputError, SbdkitWarning
+from sbdkit.core.transitions import Transition
 from sbdkit.detection import detect
 from sbdkit.video import VideoReader, write_video
 from tests.support.decoding import TINY, decode
@@ -26,7 +27,7 @@ def packet_places(path):
 def decode_every_way(path):
     """Neither the way nor the number of threads may change which frames there are."""
     plain, *others = (
-        decode(path, quick=quick, threads=threads) for quick in (False, True) for threads in (1, 4)
+        decode(path, exact=exact, threads=threads) for exact in (False, True) for threads in (1, 4)
     )
     for other in others:
         assert other.timeline.ticks.tolist() == plain.timeline.ticks.tolist()
@@ -71,8 +72,9 @@ def test_keyframe_that_repairs_the_picture_is_no_cut(ffmpeg, keyframes, repairs)
     for position, size in packet_places(path)[60:63]:
         overwrite(path, position, position + size)
     with VideoReader(path) as reader:
-        list(reader.batches(TINY, quick=True))
-    assert reader.repairs == repairs
+        list(reader.batches(TINY))
+    cuts = {Transition("sharp", frame - 1, frame) for frame in range(1, 147)}
+    assert {cut.post_frame for cut in cuts.difference(reader.without_repairs(cuts))} == repairs
     with pytest.warns(SbdkitWarning):
         assert [row.post_time for row in detect(path).transitions] == [2, 4]
 
@@ -116,8 +118,8 @@ def test_hole_in_the_middle(ffmpeg, name):
 def test_capture_that_starts_between_keyframes(ffmpeg):
     path = ffmpeg("-i BASE -c copy a.ts")
     path.write_bytes(path.read_bytes()[packet_places(path)[20][0] :])
-    for quick in (False, True):
-        timeline = decode(path, quick=quick).timeline
+    for exact in (False, True):
+        timeline = decode(path, exact=exact).timeline
         assert (len(timeline), timeline.end) == (100, Fraction(4))
 
 
@@ -161,4 +163,4 @@ def test_frames_that_grow_past_the_limit(monkeypatch):
     Path("a.h264").write_bytes(Path("small.h264").read_bytes() + Path("large.h264").read_bytes())
     monkeypatch.setattr("sbdkit.video.container.MAX_SIDE", 100)
     with pytest.raises(InputError, match="frames of 128x32 are past the limit"):
-        decode("a.h264", quick=True)
+        decode("a.h264")

@@ -45,12 +45,12 @@ SAME_AS_BASE = {
 
 
 def assert_shows(path, frames, seconds):
-    for quick in (False, True):
-        pixels, timeline, warnings = decode(path, quick=quick)
+    for exact in (False, True):
+        pixels, timeline, warnings = decode(path, exact=exact)
         assert [timeline.time(index) for index in range(len(timeline))] == seconds
         assert np.abs(pixels.astype(int) - frames).mean(axis=(1, 2, 3)).max() < 14
         assert warnings == []
-        if not quick:
+        if exact:
             some = [3, len(pixels) // 2 + 2, len(pixels) - 2]
             assert np.abs(frames_at(path, some, TINY).astype(int) - pixels[some]).mean() < 0.5
 

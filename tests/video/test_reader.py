@@ -11,10 +11,7 @@ from hypothesis import strategies as st
 
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.video import Crop, Size, VideoReader, frames_at, read_frames, write_video
-from sbdkit.video.range_pass import Passes
-from sbdkit.video.shortcuts import doubtful_gaps, fill_gaps
 from sbdkit.video.timeline import Clock
-from sbdkit.video.track import Track
 from tests.support.decoding import TINY, decode
 
 
@@ -47,7 +44,7 @@ def test_time_always_rises_and_finds_its_frame(stamps):
     assert [timeline.frame_at(timeline.time(index)) for index in range(len(stamps))] == [*range(len(stamps))]
 
 
-@pytest.mark.parametrize("quick", [False, True])
+@pytest.mark.parametrize("exact", [False, True])
 @pytest.mark.parametrize(
     ("start", "end", "frames"),
     [
@@ -57,13 +54,13 @@ def test_time_always_rises_and_finds_its_frame(stamps):
         (0, 99, range(150)),
     ],
 )
-def test_range_keeps_the_whole_videos_numbers(base, quick, start, end, frames):
+def test_range_keeps_the_whole_videos_numbers(base, exact, start, end, frames):
     with VideoReader(base) as reader:
-        batches = list(reader.batches(TINY, 16, start=start, end=end, quick=quick))
+        batches = list(reader.batches(TINY, 16, start=start, end=end, exact=exact))
         assert reader.timeline().end == Fraction(frames.stop, 25)
     assert np.concatenate([batch.indices for batch in batches]).tolist() == list(frames)
     assert batches[0].seconds[0] == pytest.approx(frames.start / 25)
-    whole = decode(base, quick=quick).pixels
+    whole = decode(base, exact=exact).pixels
     assert np.array_equal(np.concatenate([batch.pixels for batch in batches]), whole[frames])
 
 
@@ -91,7 +88,7 @@ def test_frames_and_crops_are_upright(base, three_shots, turns, mirrored):
         output.mux([*stream.encode(next(source.decode())), *stream.encode()])
     upright = np.rot90(three_shots[:1], turns, (1, 2))[:, :, :: -1 if mirrored else 1]
     for crop, wanted in [(None, upright), (Crop(10, 30, 100, 120), upright[:, 30:150, 10:110])]:
-        found = decode("turned.mp4", crop=crop, quick=True).pixels
+        found = decode("turned.mp4", crop=crop).pixels
         assert np.abs(found.astype(int) - decode(wanted).pixels).mean() < 8
 
 
@@ -121,71 +118,10 @@ def test_nothing_outside_a_crop_shows():
         decode(frames, crop=Crop(-1, 5, 10, 10))
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        "-x264-params open-gop=1:scenecut=0:keyint=55:b-adapt=0 a.mp4",
-        "-c:v libx265 -preset ultrafast -x265-params keyint=52 a.ts",
-    ],
-)
-def test_sound_file_stays_on_the_quick_way_with_any_threads(ffmpeg, monkeypatch, arguments):
-    path, decoded = ffmpeg(f"-i BASE {arguments}"), []
-    one_pass = Passes.in_order
-    monkeypatch.setattr(Passes, "in_order", lambda *given: decoded.append(one_pass(*given)) or decoded[-1])
-    monkeypatch.setattr(Track, "stamp", None)
-    alone = decode(path, quick=True, threads=1).pixels
-    assert len(decoded) >= 3
-    assert sum(map(len, decoded)) < len(alone) == 150
-    assert np.array_equal(decode(path, quick=True, threads=5).pixels, alone)
-    decoded.clear()
-    frames_at(path, [70, 149], TINY)
-    assert sum(map(len, decoded)) == 2
-
-
 @pytest.mark.parametrize("cut", range(20, 24))
 def test_cut_that_costs_no_bits_is_not_blended(ffmpeg, takes, cut):
     write_video(Path("in.mp4"), [takes[0][0] * np.uint8(index < cut) for index in range(40)])
     path = ffmpeg("-i in.mp4 -x264-params scenecut=0:b-adapt=0:bframes=3 a.mp4")
-    brightness = decode(path, quick=True).pixels.mean(axis=(1, 2, 3))
+    brightness = decode(path).pixels.mean(axis=(1, 2, 3))
     assert (brightness[:cut] > 0.95 * brightness[0]).all()
     assert (brightness[cut:] < 5).all()
-
-
-@pytest.mark.parametrize(("change", "repairs"), [(20, {50}), (120, set())])
-def test_keyframe_that_changes_no_pixel_much_only_ends_drift(change, repairs):
-    frames = np.zeros((60, 192, 320, 3), np.uint8)
-    frames[:, :40] = 200
-    frames[50:, 80:120, 100:200] = change
-    write_video(Path("a.mp4"), frames, options={"g": "50", "preset": "veryfast"})
-    for quick in True, False:
-        with VideoReader("a.mp4") as reader:
-            list(reader.batches(TINY, quick=quick))
-        assert reader.repairs == (repairs if quick else set())
-
-
-def greys(levels):
-    return [None if level is None else np.full((2, 2, 3), level, np.uint8) for level in levels]
-
-
-@pytest.mark.parametrize(
-    ("levels", "doubtful"),
-    [
-        ([0, None, 8, None, 16, None, 24], []),
-        ([0, 0, None, None, 9, 9], [2, 3]),
-        ([0, None, 60, None, 120], [1, 3]),
-        ([None, 0, 0, None], [0, 3]),
-    ],
-)
-def test_doubtful_gaps(levels, doubtful):
-    assert doubtful_gaps(greys(levels)) == doubtful
-
-
-def test_gaps_are_blended():
-    frames = greys([255, None, None, 15])
-    fill_gaps(frames)
-    assert [int(frame.max()) for frame in frames] == pytest.approx([255, 175, 95, 15], abs=1)
-
-
-def test_large_frames_get_no_lossy_shortcut(base):
-    size = Size(112, 112)
-    assert np.array_equal(decode(base, size, quick=True).pixels, decode(base, size).pixels)

@@ -114,7 +114,7 @@ def test_pipe_is_read_once(ffmpeg):
     data = ffmpeg("-i BASE -c copy a.mkv").read_bytes()
     os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").write_bytes, args=[data], daemon=True).start()
-    assert len(decode("pipe", quick=True).timeline) == 150
+    assert len(decode("pipe").timeline) == 150
 
 
 @pytest.fixture
@@ -137,7 +137,7 @@ def server(tmp_path):
 
 def test_named_url(ffmpeg, server):
     ffmpeg("-i BASE -c copy -f hls a.m3u8")
-    assert len(decode(f"{server.url}/a.m3u8", quick=True).timeline) == 150
+    assert len(decode(f"{server.url}/a.m3u8").timeline) == 150
     with pytest.raises(InputError, match=r"gone\.mp4: .*404"):
         VideoReader(f"{server.url}/gone.mp4")
 
@@ -183,7 +183,7 @@ def test_local_file_never_opens_the_network(ffmpeg, server, name, text):
     Path("inner.m3u8").write_text(PLAYLIST.format(f"#EXTINF:6,\n{server.url}/a.ts"))
     Path(name).write_text(text.replace("URL", server.url))
     with pytest.raises(InputError, match=name):
-        decode(name, quick=True)
+        decode(name)
     assert server.connections == 0
 
 
@@ -194,7 +194,7 @@ def test_path_that_looks_like_a_url_is_local(server):
 
 
 def test_local_playlist_of_local_files(ffmpeg):
-    assert len(decode(ffmpeg("-i BASE -c copy -f hls a.m3u8"), quick=True).timeline) == 150
+    assert len(decode(ffmpeg("-i BASE -c copy -f hls a.m3u8")).timeline) == 150
 
 
 def test_unfinished_local_playlist_is_read_whole(ffmpeg):
