@@ -96,7 +96,9 @@ def numbered_files(folder: Path) -> Numbered:
 
 def relative_path(video_id: str) -> str:
     """An id as a path that stays inside its folder, whatever a run's file says."""
-    parts = PurePosixPath(video_id.replace(os.sep, "/").lstrip("/")).parts
+    if os.sep == "\\":  # there a colon would name a drive
+        video_id = video_id.replace("\\", "/").replace(":", "_")
+    parts = PurePosixPath(video_id.lstrip("/")).parts
     return "/".join("__" if part == ".." else part for part in parts) or "video"
 
 

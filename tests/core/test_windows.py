@@ -13,6 +13,7 @@ from sbdkit.bench.timing import _STOPWATCH
 from sbdkit.core.files import common_folder, portable_path
 from sbdkit.core.ids import name_below
 from sbdkit.export.formats import format_of
+from sbdkit.export.safety import relative_path
 from sbdkit.synth.footage import FootageCache
 from sbdkit.video import Size
 from sbdkit.video.paths import path_of_file_url
@@ -49,10 +50,12 @@ def test_file_urls(url, path):
     assert PureWindowsPath(path_of_file_url(url, is_windows=True)) == PureWindowsPath(path)
 
 
-def test_a_backslash_ends_a_folder(monkeypatch):
+def test_a_backslash_ends_a_folder_and_no_id_leaves_it(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "sep", "\\")
         chosen = format_of("pictures\\")
+        inside = relative_path(r"D:\..\a")
+    assert PureWindowsPath("C:/out") / inside == PureWindowsPath("C:/out/D_/__/a")
     assert chosen.name == "thumbnails"
 
 
