@@ -19,7 +19,7 @@ def command(output: Path | None, workspace: Workspace) -> None:
     from sbdkit.demo import NOTE, run_demo
     from sbdkit.reporting.terminal import summary
 
-    click.echo("Editing synthetic videos, then finding and scoring their transitions.", err=True)
+    click.echo("Editing synthetic videos, then finding and scoring their transitions.")
     with progress_bars() as progress:
         report = run_demo(output or workspace.root / "sbdkit-demo", progress=progress)
     click.echo(f"{summary(report.scores, per_video=False)}\n\n{NOTE}\nOpen {report.page} in a browser.")
