@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-
-class Size(NamedTuple):
-    width: int
-    height: int
+from sbdkit.core.media import Size as Size
 
 
 class Crop(NamedTuple):

@@ -2,49 +2,12 @@
 
 import math
 from array import array
-from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sbdkit.core.lengths import Length
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Timeline:
-    """When each frame is shown, in seconds since the first frame. Its length is the number of frames."""
-
-    ticks: NDArray[np.int64] = field(repr=False)  # the start of each frame, then the end of the last
-    time_base: Fraction
-    offset: Fraction = Fraction(0)  # from the container's start, where players and `ffmpeg -ss` count from
-    first_timestamp: Fraction = Fraction(0)  # the first frame's own, in seconds
-
-    def __len__(self) -> int:
-        return len(self.ticks) - 1
-
-    def time(self, frame: int) -> Fraction:
-        """When a frame starts. For the index after the last frame, when that one ends."""
-        return int(self.ticks[frame]) * self.time_base
-
-    @property
-    def end(self) -> Fraction:
-        return self.time(len(self))
-
-    @property
-    def seconds(self) -> NDArray[np.float64]:
-        """The start of each frame, rounded."""
-        return self.ticks[:-1].astype(np.float64) * float(self.time_base)
-
-    @property
-    def usual_rate(self) -> Fraction:
-        """From the median time between frames."""
-        return 1 / (Fraction(np.median(np.diff(self.ticks))) * self.time_base)
-
-    def frame_at(self, time: Fraction | float) -> int:
-        """The frame on screen at this time; outside the video, the nearest one."""
-        tick = math.floor(Fraction(time) / self.time_base)
-        return max(0, int(np.searchsorted(self.ticks[:-1], tick, side="right")) - 1)
+from sbdkit.core.media import Timeline as Timeline
 
 
 class Clock:
