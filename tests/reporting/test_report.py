@@ -159,13 +159,16 @@ def test_a_users_own_file_is_not_overwritten(cli):
 
 
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="not a git checkout")
-def test_git_picks_up_no_picture_of_video():
+def test_git_keeps_no_picture_of_video_and_no_repeated_figures():
     def git(*arguments):
         return subprocess.run(["git", *arguments], cwd=CHECKOUT, capture_output=True, text=True).stdout
 
+    kept = ["report.md", "leaderboard.csv", "report_figures/a.png"]
+    repeats = ["report.html", "report.tex", "curves.csv", "per_video.csv", "report_figures/a.svg"]
+    paths = [f"reports/new/{name}" for name in (*repeats, *kept)]
+    assert git("check-ignore", *paths).split() == paths[: len(repeats)]
     assert git("check-ignore", "reports/report.html")
-    pages = git("ls-files", "--cached", "--others", "--exclude-standard", "reports/*.html").splitlines()
-    assert pages and not [name for name in pages if PICTURE in (CHECKOUT / name).read_text()]
+    assert not git("ls-files", "reports/*.html")
 
 
 @pytest.mark.parametrize("source", ["stored run", "videos"])
