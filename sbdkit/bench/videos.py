@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import chain, islice
@@ -63,7 +63,7 @@ def describe(path: Path) -> Clip:
 
 def looped(video: Path, seconds: float, folder: Path) -> Clip:
     """The video stream, copied whole as often as it takes to last this long."""
-    target = _kept(folder, video, f"loop{seconds:g}", video.suffix)
+    target = kept_path(folder, video, f"loop{seconds:g}", video.suffix)
     if not target.exists():
         _copy(video, target, loops=math.ceil(seconds / describe(video).seconds))
     return describe(target)
@@ -71,7 +71,7 @@ def looped(video: Path, seconds: float, folder: Path) -> Clip:
 
 def opening(video: Path, seconds: float, folder: Path) -> Clip:
     """The first seconds of the video stream, copied."""
-    target = _kept(folder, video, f"first{seconds:g}", video.suffix)
+    target = kept_path(folder, video, f"first{seconds:g}", video.suffix)
     if not target.exists():
         whole = describe(video)
         _copy(video, target, packets=math.ceil(seconds * whole.frames / whole.seconds))
@@ -81,25 +81,32 @@ def opening(video: Path, seconds: float, folder: Path) -> Clip:
 def encoded(video: Path, codec: str, height: int, seconds: float, folder: Path) -> Path:
     """The first seconds of the video at 25 frames a second, 16:9, in one of `ENCODINGS`."""
     encoding = ENCODINGS[codec]
-    target = _kept(folder, video, f"{encoding.encoder}-{height}p-{seconds:g}", encoding.suffix)
+    target = kept_path(folder, video, f"{encoding.encoder}-{height}p-{seconds:g}", encoding.suffix)
     if not target.exists():
-        # Run as root, SVT-AV1 gives the calling thread real-time priority, which its children inherit.
-        with ThreadPoolExecutor(1) as spare_thread:
-            spare_thread.submit(_encode, video, target, encoding, height, seconds).result()
+        with open_container(video) as source:
+            frames = islice(source.decode(main_stream(source, video)), round(25 * seconds))
+            encode(frames, target, encoding, Size(round(height * 8 / 9) * 2, height))
     return target
 
 
-def _encode(video: Path, target: Path, encoding: Encoding, height: int, seconds: float) -> None:
-    with (
-        atomic_file(target) as scratch,
-        open_container(video) as source,
-        av.open(f"file:{scratch}", "w") as output,
-    ):
+def encode(
+    frames: Iterable[av.VideoFrame], target: Path, encoding: Encoding, size: Size | None = None
+) -> None:
+    """At 25 frames a second, and by default at the first frame's size."""
+    # Run as root, SVT-AV1 gives the calling thread real-time priority, which its children inherit.
+    with ThreadPoolExecutor(1) as spare_thread:
+        spare_thread.submit(_encode, frames, target, encoding, size).result()
+
+
+def _encode(frames: Iterable[av.VideoFrame], target: Path, encoding: Encoding, size: Size | None) -> None:
+    with atomic_file(target) as scratch, av.open(f"file:{scratch}", "w") as output:
         stream = output.add_stream(encoding.encoder, 25, options=dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
-        codec.width, codec.height, codec.pix_fmt = round(height * 8 / 9) * 2, height, "yuv420p"
-        for index, frame in enumerate(islice(source.decode(main_stream(source, video)), round(25 * seconds))):
+        for index, frame in enumerate(frames):
+            if not index:
+                codec.width, codec.height = size or (frame.width, frame.height)
+                codec.pix_fmt = "yuv420p"
             frame.pts, frame.time_base = index, Fraction(1, 25)
             frame.pict_type = av.video.frame.PictureType.NONE  # or the encoder would copy the source's types
             output.mux(stream.encode(frame))
@@ -118,7 +125,8 @@ def synthetic(size: Size, folder: Path) -> Path:
     return target
 
 
-def _kept(folder: Path, video: Path, change: str, suffix: str) -> Path:
+def kept_path(folder: Path, video: Path, change: str, suffix: str) -> Path:
+    """Where to keep what is made from a video, for as long as that stays the same."""
     key = hashlib.sha256(ascii((video.name, file_stamp(video))).encode()).hexdigest()[:12]
     return folder / f"{key}-{change}{suffix}"
 

@@ -1,7 +1,6 @@
 """Decoding and encoding, all through PyAV."""
 
-from sbdkit.video.arrays import frames_at, read_frames
-from sbdkit.video.decoder import Source, VideoReader
+from sbdkit.video.decoder import Source, VideoReader, frames_at, read_frames
 from sbdkit.video.encoder import write_video
 from sbdkit.video.frames import Crop, FrameBatch, Size
 from sbdkit.video.paths import find_videos, is_image_folder, is_url

@@ -1,21 +1,23 @@
 """What was wrong with a file that could still be read."""
 
+from bisect import bisect_right
 from collections import deque
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 import numpy as np
-from av import VideoFrame
 from av.container import InputContainer
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from sbdkit.video.container import Packet
+from sbdkit.video.frames import Picture
 from sbdkit.video.timeline import Timeline
 
 # Other formats have no length in their header, and FFmpeg estimates one.
 _STATES_ITS_LENGTH = {"matroska,webm", "flv", "asf", "mxf", "rm"}
 _LENGTH_TOLERANCE = Fraction(1, 2)
-_LARGEST_MATROSKA_OVERHEAD = 1024
+_MAX_MATROSKA_OVERHEAD = 1024
 
 
 def is_same_view(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
@@ -28,8 +30,7 @@ class DamageLog:
     """Watches the packets of every stream and the decoder's complaints."""
 
     def __init__(self, container: InputContainer, stream: VideoStream) -> None:
-        self.bad_packets = 0
-        self.patched_frames = 0
+        self.bad_packets = 0  # that the decoder refused
         self.read_error: str | None = None
         self._container = container
         self._stream = stream
@@ -40,8 +41,8 @@ class DamageLog:
         self._data_was_skipped = False
         self._next_position: int | None = None
         self._ends: dict[int, int] = {}
-        self._recent_errors = deque([0], maxlen=4)
-        self._errors_repaired = 0
+        self._unreadable: list[int] = []  # how many packets came before each
+        self._concealed: list[int] = []  # frame numbers
 
     def see(self, packet: Packet) -> None:
         index = packet.stream_index
@@ -55,20 +56,32 @@ class DamageLog:
         if self._is_matroska and packet.pos is not None:
             # This demuxer passes over a broken cluster without a word.
             expected = self._next_position or packet.pos
-            self._data_was_skipped |= packet.pos - expected > _LARGEST_MATROSKA_OVERHEAD
+            self._data_was_skipped |= packet.pos - expected > _MAX_MATROSKA_OVERHEAD
             self._next_position = max(expected, packet.pos) + packet.size
 
-    def ends_damage(self, frame: VideoFrame) -> bool:
-        """Whether this is the first keyframe after an error. Ask about every frame in turn."""
-        errors = self.bad_packets + self.patched_frames
-        self._recent_errors.append(errors)
-        if not frame.key_frame or self._errors_repaired == errors:
-            return False
-        # Errors come in decoding order, so the latest may belong to frames after this one.
-        self._errors_repaired = self._recent_errors[0]
-        return True
+    def note_unreadable_packet(self) -> None:
+        self._unreadable.append(self._video_packets)
 
-    def warnings(self, timeline: Timeline, read_to_end: bool) -> list[str]:
+    def watch(self, pictures: Iterable[Picture]) -> Iterator[Picture]:
+        """Note the concealed frames, and mark the first keyframe after each error."""
+        recent, repaired = deque([0], maxlen=4), 0
+        for index, picture in enumerate(pictures):
+            if picture.is_corrupt:
+                self._concealed.append(index)
+            errors = self.bad_packets + len(self._concealed) + bisect_right(self._unreadable, index)
+            recent.append(errors)
+            if picture.is_key and repaired != errors:
+                # Errors come in decoding order, so the latest may belong to frames after this one.
+                repaired = recent[0]
+                yield picture._replace(ends_damage=True)
+            else:
+                yield picture
+
+    def warnings(self, timeline: Timeline, first_frame: int, read_to_end: bool) -> list[str]:
+        """Of the frames asked for, however many more packets have been read."""
+        unreadable = len(self._unreadable) if read_to_end else bisect_right(self._unreadable, len(timeline))
+        bad_packets = self.bad_packets + unreadable
+        concealed = sum(first_frame <= index < len(timeline) for index in self._concealed)
         found = []
         steps = np.diff(timeline.ticks)
         gaps = np.flatnonzero((steps > 1.5 * np.median(steps)) & self._data_was_skipped)
@@ -76,12 +89,12 @@ class DamageLog:
         if ends_early:
             cause = f" ({self.read_error})" if self.read_error else ""
             found.append(f"the file ends early, after {float(timeline.end):.2f} s{cause}")
-        if self.bad_packets > ends_early:
-            found.append(f"the video is damaged: {self.bad_packets} of its packets could not be decoded")
+        if bad_packets > ends_early:
+            found.append(f"the video is damaged: {bad_packets} of its packets could not be decoded")
         elif len(gaps) and not ends_early:
             found.append(f"the video is damaged: frames are missing after {timeline.seconds[gaps[0]]:.2f} s")
-        if self.patched_frames > ends_early:
-            found.append(f"the video is damaged: errors are concealed in {self.patched_frames} of its frames")
+        if concealed > ends_early:
+            found.append(f"the video is damaged: errors are concealed in {concealed} of its frames")
         return found
 
     def _is_truncated(self) -> bool:

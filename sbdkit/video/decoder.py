@@ -1,15 +1,17 @@
-"""The one streaming decoder."""
+"""The reader, through which all frames come: as a stream of batches, or by number."""
 
 import math
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from fractions import Fraction
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakSet
 
 import numpy as np
 from av import VideoFrame
@@ -21,38 +23,42 @@ from sbdkit.core.heartbeat import heartbeat
 from sbdkit.core.lengths import Length, LengthLike, parse_length
 from sbdkit.core.transitions import Transition
 from sbdkit.video.damage import is_same_view
-from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Size
+from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Pixels, Size
 from sbdkit.video.paths import locate
-from sbdkit.video.quick import quick_pictures
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
-from sbdkit.video.selection import Selection
-from sbdkit.video.source import FrameSource
-from sbdkit.video.stills import FrameArray, ImageFolder
-from sbdkit.video.timeline import Clock, Timeline
-from sbdkit.video.track import Track
+from sbdkit.video.shortcuts import FastTrack
+from sbdkit.video.sources import FrameArray, FrameSource, ImageFolder, Request
+from sbdkit.video.timeline import DEFAULT_RATE, Clock, Timeline
 
 Source = str | os.PathLike[str] | NDArray[Any]
 """A file, a folder of numbered images, a URL, or frames of shape (frames, height, width, RGB)."""
 
 RateLike = Fraction | float | str
 
-DEFAULT_RATE = Fraction(25)
-_HIGHEST_RATE = 1_000_000
-_WORTH_PASSING_OVER = 100  # frames
-MOST_THREADS = 8  # each holds frames of its own, and more gain little
+MAX_THREADS = 8  # each holds frames of its own, and more gain little
+_MAX_RATE = 1_000_000
+_MAX_NEIGHBOURS = 16  # on each side
+_MAX_NEARBY_BYTES = 64_000_000
 
 
 class VideoReader:
-    """An open video. Use it as a context manager, and read its batches once.
+    """An open video, to be used as a context manager.
 
-    `rate` is for sources without timestamps. `threads` is the most that decode at once.
+    Stream it once with `batches`, or ask for frames by number as often as needed. In a local file these
+    are reached through an index of keyframes, which lasts as long as the reader. Threads may share it
+    for `read_frame` and `frames_at`. A pipe or URL can be read only once.
+
+    Args:
+        source: A file, a folder of numbered images, a URL, or an array of shape (frames, height, width, RGB).
+        rate: Frames a second, for a source without timestamps. By default its own, or 25.
+        threads: The most threads that decode at once. By default one a core, up to 8.
     """
 
     def __init__(self, source: Source, *, rate: RateLike | None = None, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
             raise UsageError(f"threads must be 1 or more, not {threads}")
         self.location = _location(source)
-        self._threads = min(threads or usable_cores(), MOST_THREADS)
+        self._threads = min(threads or usable_cores(), MAX_THREADS)
         with ExitStack() as stack:
             self._source = stack.enter_context(
                 self._open(source, None if rate is None else _parse_rate(rate))
@@ -69,22 +75,28 @@ class VideoReader:
         self.expected_frames = self._source.expected_frames  # from the header, so only good for progress
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
-        self._clock = self._new_clock()
+        self._clock = Clock(self.time_base, self.rate)
         self._repairs: set[int] = set()  # keyframes that look like a cut only because damage ends there
         self._last_pixels: NDArray[np.uint8] | None = None
+        self._first_frame = sys.maxsize  # of the batches
         self._read_to_end = False
+        self._picks: WeakSet[Generator[tuple[int, Pixels]]] = WeakSet()
+        self._nearby: dict[tuple[int, Size], Pixels] = {}
+        self._seeking = threading.Lock()
 
     def _open(self, source: Source, rate: Fraction | None) -> FrameSource:
         if self.location is None:
             return FrameArray(np.asarray(source), rate or DEFAULT_RATE)
         if isinstance(self.location, Path) and self.location.is_dir():
             return ImageFolder(self.location, rate or DEFAULT_RATE, self._threads)
-        return Track(self.location, self._threads, rate)
+        return FastTrack(self.location, self._threads, rate)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for picked in list(self._picks):  # their threads must end before the file closes
+            picked.close()
         self._resources.close()
 
     @property
@@ -101,7 +113,8 @@ class VideoReader:
 
     def warnings(self) -> list[str]:
         """The damage met in reading. Call it after the batches, while the reader is open."""
-        return [f"{self.name}: {text}" for text in self._source.warnings(self.timeline(), self._read_to_end)]
+        found = self._source.warnings(self.timeline(), self._first_frame, self._read_to_end)
+        return [f"{self.name}: {text}" for text in found]
 
     def without_repairs(self, transitions: Iterable[Transition]) -> list[Transition]:
         """Leave out cuts, among the frames read, at keyframes that only mend a damaged picture."""
@@ -117,56 +130,80 @@ class VideoReader:
         crop: CropLike | None = None,
         exact: bool = False,
     ) -> Iterator[FrameBatch]:
-        """The frames from `start` up to but not including `end`, upright and stretched to `size`.
+        """Stream the frames once. Their indices and times count from the video's first frame.
 
-        Indices and times count from the video's first frame. `exact` gives the same frames
-        from one decoder that runs straight through.
+        Args:
+            size: The width and height to which each upright frame is stretched.
+            batch_frames: The number of frames in each batch but the last.
+            start: The first frame, as seconds or as text such as `01:30` or `15f`.
+            end: Where to stop, likewise. The frame there is left out.
+            crop: x, y, width and height, in pixels of the upright picture.
+            exact: Use one decoder on one thread. It is slower, and gives the same frames.
         """
         first, stop = parse_length(start or 0), None if end is None else parse_length(end)
         if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
             raise UsageError(f"the end {end} must come after the start {start or 0}")
-        scaler = Scaler(size, self.orientation, self._region(crop))
-        selection = Selection(self._new_clock(), first)
-        if not exact and (track := self._rewindable()):
-            pictures = self._in_ranges(track, scaler, selection)
-        else:
-            pictures = self._source.pictures(selection.sparing(scaler, 0))
+        request = self._request(size, crop)._replace(start=first, exact=exact)
+        pictures = self._resources.enter_context(closing(self._source.pictures(request)))
         batches = self._batches(pictures, batch_frames, first, stop)
         return self._resources.enter_context(closing(_ahead(batches) if self._threads > 1 else batches))
 
-    def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, NDArray[np.uint8]]]:
-        """Only these frames, in rising order, each with its index."""
-        wanted = set(indices)
-        scaler = Scaler(size, self.orientation)
-        selection = Selection(self._new_clock(), parse_length(0), wanted)
-        stop = max(wanted, default=-1) + 1
-        if stop - len(wanted) > _WORTH_PASSING_OVER and (track := self._rewindable()):
-            pictures = self._in_ranges(track, scaler, selection)
-        else:
-            pictures = self._source.pictures(selection.sparing(scaler, 0))
-        for index, picture in enumerate(islice(pictures, max(stop, 0))):
-            heartbeat()
-            if picture.pixels is not None:
-                yield index, picture.pixels
+    def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, Pixels]]:
+        """Stream some frames in rising order, each with its index. Those that the video lacks are left out.
+
+        Args:
+            indices: Frame numbers from 0, in any order.
+            size: The width and height to which each upright frame is stretched.
+        """
+        if wanted := sorted({int(index) for index in indices if index >= 0}):
+            with closing(self._source.pick(wanted, self._request(size))) as picked:
+                self._picks.add(picked)
+                yield from picked
+
+    def frames_at(self, indices: Iterable[int], size: Size) -> NDArray[np.uint8]:
+        """Some frames as one array of shape (frames, height, width, RGB).
+
+        Args:
+            indices: Frame numbers from 0, in the order wanted. One that the video lacks is an `InputError`.
+            size: The width and height to which each upright frame is stretched.
+        """
+        indices = [int(index) for index in indices]
+        with self._seeking:
+            found = dict(self.pick(indices, size))
+        if missing := [index for index in indices if index not in found]:
+            raise InputError(self.name, f"it has no frame {missing[0]}")
+        return np.array([found[index] for index in indices], np.uint8).reshape(-1, size.height, size.width, 3)
+
+    def read_frame(self, index: int, size: Size) -> Pixels:
+        """One frame. Its neighbours are kept, so that stepping either way seldom decodes.
+
+        Args:
+            index: A frame number from 0. If the video lacks it, that is an `InputError`.
+            size: The width and height to which the upright frame is stretched.
+        """
+        with self._seeking:
+            if (index, size) not in self._nearby and index >= 0:
+                reach = min(_MAX_NEIGHBOURS, _MAX_NEARBY_BYTES // (6 * size.width * size.height))
+                gop = self._source.gop_of(index)
+                around = range(max(gop.start, index - reach), min(gop.stop, index + reach + 1))
+                self._nearby = {(number, size): pixels for number, pixels in self.pick(around, size)}
+            if (index, size) not in self._nearby:
+                raise InputError(self.name, f"it has no frame {index}")
+            return self._nearby[index, size].copy()
 
     def whole_frames(self) -> Iterator[VideoFrame]:
         """Every frame as it is stored, for encoding again. `orientation` says how to turn it upright."""
         waiting: deque[VideoFrame] = deque()
-        for picture in self._source.pictures(waiting.append):
+        pictures = self._source.pictures(Request(waiting.append, frame_bytes=sys.maxsize))
+        for picture in self._resources.enter_context(closing(pictures)):
+            self._first_frame = 0
             self._clock.add(picture.timestamp, picture.duration)
             waiting[0].pts = picture.timestamp
             yield waiting.popleft()
         self._read_to_end = True
 
-    def _new_clock(self) -> Clock:
-        return Clock(self._source.time_base, self.rate)
-
-    def _rewindable(self) -> Track | None:
-        return self._source if isinstance(self._source, Track) and self._source.can_rewind else None
-
-    def _in_ranges(self, track: Track, scaler: Scaler, selection: Selection) -> Iterator[Picture]:
-        pictures = quick_pictures(track, scaler, self.size, self._threads, selection)
-        return self._resources.enter_context(closing(pictures))
+    def _request(self, size: Size, crop: CropLike | None = None) -> Request:
+        return Request(Scaler(size, self.orientation, self._region(crop)), 3 * size.width * size.height)
 
     def _region(self, crop: CropLike | None) -> Region:
         if crop is None:
@@ -194,6 +231,7 @@ class VideoReader:
                 clock.end_tick = clock.ticks.pop()
                 break
             if index >= first_index and tick >= first_tick:
+                self._first_frame = min(self._first_frame, index)
                 pending.append(picture.pixels)
                 self._note_repair(index, picture)
             if len(pending) == batch_frames:
@@ -219,6 +257,41 @@ class VideoReader:
         return FrameBatch(np.array(latest), np.arange(len(ticks) - len(latest), len(ticks)), seconds)
 
 
+def read_frames(
+    source: Source, size: Size, first_frame: int = 0, count: int | None = None
+) -> NDArray[np.uint8]:
+    """Consecutive frames of a video as one array of shape (frames, height, width, RGB).
+
+    Args:
+        source: A file, a folder of numbered images, a URL or an array of frames.
+        size: The width and height to which each upright frame is stretched.
+        first_frame: The number of the first frame wanted, from 0.
+        count: How many, or fewer if the video ends. By default, all the rest.
+    """
+    parts = [np.empty((0, size.height, size.width, 3), np.uint8)]
+    with VideoReader(source) as reader:
+        if count is None:
+            parts += [batch.pixels for batch in reader.batches(size, start=f"{first_frame}f")]
+        else:
+            picked = reader.pick(range(first_frame, first_frame + count), size)
+            parts += [pixels[None] for _, pixels in picked]
+    return np.concatenate(parts)
+
+
+def frames_at(source: Source, indices: Iterable[int], size: Size) -> NDArray[np.uint8]:
+    """Some frames of a video as one array of shape (frames, height, width, RGB).
+
+    To ask more than once, keep a `VideoReader` open, so that the file is indexed only once.
+
+    Args:
+        source: A file, a folder of numbered images, a URL or an array of frames.
+        indices: Frame numbers from 0, in the order wanted. One that the video lacks is an `InputError`.
+        size: The width and height to which each upright frame is stretched.
+    """
+    with VideoReader(source) as reader:
+        return reader.frames_at(indices, size)
+
+
 def _location(source: Source) -> str | Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
@@ -230,9 +303,9 @@ def _parse_rate(value: RateLike) -> Fraction:
         rate = Fraction(str(value)).limit_denominator(100_000)
     except (ValueError, ZeroDivisionError):
         rate = Fraction(0)
-    if not 0 < rate <= _HIGHEST_RATE:
+    if not 0 < rate <= _MAX_RATE:
         raise UsageError(
-            f"'{value}' is not a frame rate above 0 and up to {_HIGHEST_RATE:,}, such as 25 or 30000/1001"
+            f"'{value}' is not a frame rate above 0 and up to {_MAX_RATE:,}, such as 25 or 30000/1001"
         )
     return rate
 

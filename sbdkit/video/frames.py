@@ -1,12 +1,18 @@
 """Small decoded frames, which travel with their indices and times."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.media import Size as Size
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+Pixels = NDArray[np.uint8]
+"""One frame, of shape (height, width, RGB)."""
 
 
 class Crop(NamedTuple):
@@ -26,9 +32,14 @@ class Picture(NamedTuple):
 
     timestamp: int | None
     duration: int | None
-    pixels: NDArray[np.uint8] | None  # None for a frame that is only counted
+    pixels: Pixels | None  # None for a frame that is only counted
     is_key: bool = False
+    is_corrupt: bool = False  # the decoder has concealed errors in it
     ends_damage: bool = False  # the first keyframe after an error
+
+    @classmethod
+    def of(cls, frame: "VideoFrame", pixels: Pixels | None) -> Self:
+        return cls(frame.pts, frame.duration, pixels, frame.key_frame, frame.is_corrupt)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """From a decoded frame of any format to a small, upright RGB picture."""
 
+import threading
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -68,8 +69,8 @@ class Region(NamedTuple):
 WHOLE = Region()
 
 
-class Scaler:
-    """Averages frames down to one size. It keeps FFmpeg's tables between frames."""
+class Scaler(threading.local):
+    """Averages frames down to one size. Threads may share it: each keeps FFmpeg's tables between frames."""
 
     def __init__(self, size: Size, orientation: Orientation, region: Region = WHOLE) -> None:
         self.size = orientation.turn(size)
@@ -77,9 +78,6 @@ class Scaler:
         self._region = region
         self._unpacker = VideoReformatter()
         self._scaler = VideoReformatter()
-
-    def for_another_thread(self) -> "Scaler":
-        return Scaler(self._orientation.turn(self.size), self._orientation, self._region)
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
         if self._region != WHOLE:

@@ -9,6 +9,8 @@ import numpy as np
 from sbdkit.core.lengths import Length
 from sbdkit.core.media import Timeline as Timeline
 
+DEFAULT_RATE = Fraction(25)  # for sources that state none
+
 
 class Clock:
     """Turns timestamps, which may be missing, repeat or jump backwards, into times that always rise."""

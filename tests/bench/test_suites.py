@@ -4,7 +4,7 @@ import click
 import pytest
 
 from sbdkit.bench import suite
-from sbdkit.bench.suites import commands, functions, gpu
+from sbdkit.bench.suites import commands, functions, gpu, shortcuts
 from sbdkit.bench.timing import Timing
 from sbdkit.cli import main
 from sbdkit.core.progress import no_progress
@@ -39,6 +39,13 @@ def test_the_commands_are_valid_calls_at_two_sizes(bench, monkeypatch):
 def test_the_functions_are_valid_calls(bench):
     rows = bench.measure("", "", list(functions._cases(bench, 1))).rows
     assert {"write_outputs, edl: 100 shots", "score, trecvid: 500 transitions"} <= {row.case for row in rows}
+
+
+def test_the_comparison_with_exact_has_a_row_for_each_codec(bench, monkeypatch):
+    monkeypatch.setattr(suite, "time_commands", lambda timed, _: [Timing(1)] * len(timed))
+    rows = [line.split(" | ") for line in shortcuts.run(bench).method.splitlines() if line.startswith("| ")]
+    assert {"| as given", "| AV1", "| VP8"} <= {row[0] for row in rows}
+    assert rows[-1][:2] == ["| all", "18"]
 
 
 def test_the_gpu_suite_runs_on_any_device_of_torch(bench):

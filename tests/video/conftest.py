@@ -31,6 +31,14 @@ def base(three_shots, tmp_path_factory):
 
 
 @pytest.fixture
+def decoded_frames(monkeypatch):
+    """Grows by one for each frame that any decoder gives."""
+    sizes = []
+    monkeypatch.setattr("sbdkit.video.demuxer.check_size", lambda *size: sizes.append(size))
+    return sizes
+
+
+@pytest.fixture
 def ffmpeg(ffmpeg_binary, base):
     """Run ffmpeg on arguments in which BASE is the base video, and return the last, the output."""
 

@@ -1,4 +1,4 @@
-"""Pictures that mislead detectors, through the decoder's shortcuts and the default detector."""
+"""Pictures that mislead detectors, through the decoder and the default detector."""
 
 from pathlib import Path
 

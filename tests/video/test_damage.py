@@ -8,8 +8,8 @@ import pytest
 from sbdkit.core.errors import InputError, SbdkitWarning
 from sbdkit.core.transitions import Transition
 from sbdkit.detection import detect
-from sbdkit.video import VideoReader, write_video
-from tests.support.decoding import TINY, decode
+from sbdkit.video import VideoReader, frames_at, write_video
+from tests.support.decoding import TINY, assert_same, decode
 
 
 def overwrite(path, start, stop):
@@ -25,13 +25,12 @@ def packet_places(path):
 
 
 def decode_every_way(path):
-    """Neither the way nor the number of threads may change which frames there are."""
-    plain, *others = (
-        decode(path, exact=exact, threads=threads) for exact in (False, True) for threads in (1, 4)
-    )
-    for other in others:
-        assert other.timeline.ticks.tolist() == plain.timeline.ticks.tolist()
-        assert other.warnings
+    """Neither the way nor the number of threads may change a frame or a warning."""
+    plain = decode(path, exact=True)
+    assert plain.warnings
+    assert_same(decode(path, threads=4), plain)
+    some = list(range(len(plain.pixels) - 1, 0, -7))
+    assert np.array_equal(frames_at(path, some, TINY), plain.pixels[some])
     return plain
 
 
@@ -87,7 +86,7 @@ def test_bad_vp9_packet_does_not_jam_a_decoder_with_threads(ffmpeg, broken):
     assert len(decode_every_way(path).timeline) >= 120
 
 
-def test_damage_is_reported_at_low_resolution_too(ffmpeg):
+def test_damage_in_mpeg2(ffmpeg):
     path = ffmpeg("-i BASE -c:v mpeg2video -q:v 3 a.mp4")
     position, size = packet_places(path)[60]
     overwrite(path, position + size // 2, position + size // 2 + 200)

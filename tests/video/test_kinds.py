@@ -1,4 +1,4 @@
-"""Every kind of sound file gives the same frames, at the same times, by the plain way and the quick way."""
+"""Every kind of sound file gives the same frames, at the same times, with shortcuts and without."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sbdkit.video import Size, VideoReader, frames_at
-from tests.support.decoding import TINY, decode
+from tests.support.decoding import TINY, assert_same, decode
 
 X264 = "-i BASE -x264-params scenecut=0:"
 X265 = "-i BASE -c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=52:scenecut=0"
@@ -29,7 +29,7 @@ SAME_AS_BASE = {
     "AV1": "-i BASE -c:v libaom-av1 -usage realtime -cpu-used 8 -g 60 a.mp4",
     "VP8": "-i BASE -c:v libvpx -deadline realtime -cpu-used 8 -b:v 1M -g 60 a.webm",
     "MPEG-1": "-i BASE -c:v mpeg1video -q:v 3 -bf 2 a.mpg",
-    "MPEG-2 at low resolution": "-i BASE -s 416x256 -c:v mpeg2video -q:v 3 -bf 2 -flags +ilme+ildct a.ts",
+    "interlaced MPEG-2": "-i BASE -s 416x256 -c:v mpeg2video -q:v 3 -bf 2 -flags +ilme+ildct a.ts",
     "Windows Media": "-i BASE -c:v wmv2 -q:v 3 a.wmv",
     "full range": "-i BASE -c:v mjpeg -q:v 4 a.mov",
     "RGB": "-i BASE -s 96x64 -c:v rawvideo -pix_fmt bgr24 a.avi",
@@ -45,14 +45,13 @@ SAME_AS_BASE = {
 
 
 def assert_shows(path, frames, seconds):
-    for exact in (False, True):
-        pixels, timeline, warnings = decode(path, exact=exact)
-        assert [timeline.time(index) for index in range(len(timeline))] == seconds
-        assert np.abs(pixels.astype(int) - frames).mean(axis=(1, 2, 3)).max() < 14
-        assert warnings == []
-        if exact:
-            some = [3, len(pixels) // 2 + 2, len(pixels) - 2]
-            assert np.abs(frames_at(path, some, TINY).astype(int) - pixels[some]).mean() < 0.5
+    pixels, timeline, warnings = exact = decode(path, exact=True)
+    assert [timeline.time(index) for index in range(len(timeline))] == seconds
+    assert np.abs(pixels.astype(int) - frames).mean(axis=(1, 2, 3)).max() < 14
+    assert warnings == []
+    assert_same(decode(path), exact)
+    some = [3, len(pixels) // 2 + 2, len(pixels) - 2]
+    assert np.array_equal(frames_at(path, some, TINY), pixels[some])
 
 
 def at_25(numbers):

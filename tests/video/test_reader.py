@@ -1,7 +1,6 @@
-"""Ranges, crops, orientation, single frames, and the shortcuts."""
+"""Times, ranges, crops, orientation and single frames."""
 
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
@@ -10,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sbdkit.core.errors import InputError, UsageError
-from sbdkit.video import Crop, Size, VideoReader, frames_at, read_frames, write_video
+from sbdkit.video import Crop, Size, VideoReader, frames_at, read_frames
 from sbdkit.video.timeline import Clock
 from tests.support.decoding import TINY, decode
 
@@ -116,12 +115,3 @@ def test_nothing_outside_a_crop_shows():
         decode(frames, crop=Crop(7, 5, 55, 25))
     with pytest.raises(UsageError, match="a crop needs"):
         decode(frames, crop=Crop(-1, 5, 10, 10))
-
-
-@pytest.mark.parametrize("cut", range(20, 24))
-def test_cut_that_costs_no_bits_is_not_blended(ffmpeg, takes, cut):
-    write_video(Path("in.mp4"), [takes[0][0] * np.uint8(index < cut) for index in range(40)])
-    path = ffmpeg("-i in.mp4 -x264-params scenecut=0:b-adapt=0:bframes=3 a.mp4")
-    brightness = decode(path).pixels.mean(axis=(1, 2, 3))
-    assert (brightness[:cut] > 0.95 * brightness[0]).all()
-    assert (brightness[cut:] < 5).all()

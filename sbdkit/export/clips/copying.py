@@ -14,8 +14,8 @@ from sbdkit.core.shots import Shot
 from sbdkit.detection.result import Detection
 from sbdkit.export.clips.tool import SOURCE, run_ffmpeg
 from sbdkit.export.saved import timed_only
+from sbdkit.video.demuxer import Demuxer
 from sbdkit.video.timeline import Timeline
-from sbdkit.video.track import Track
 
 _KEPT_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".m2ts", ".mts", ".h264", ".hevc"}
 _SUFFIX_FOR = {
@@ -98,8 +98,8 @@ def _next_keyframe(keyframes: list[_Keyframe], frame: int) -> _Keyframe | None:
 
 def _timeline_and_keyframes(source: Path, detection: Detection) -> tuple[Timeline, list[_Keyframe]]:
     """By counting packets, or by their timestamps if some may have given no frame."""
-    with Track(source, threads=1) as track:
-        packets = [_Packet(each.pts, each.is_keyframe, each.is_discard) for each in track.packets()]
+    with Demuxer(source) as demuxer:
+        packets = [_Packet(each.pts, each.is_keyframe, each.is_discard) for each in demuxer.packets()]
     keyframes, timeline = list(_counted_keyframes(packets)), detection.timeline
     shown = sum(not packet.is_hidden for packet in packets)
     if shown == len(timeline):
