@@ -118,14 +118,14 @@ class Renderer:
         return torch.from_numpy(source).to(self.device)
 
     def _film(self, pictures: Rows) -> Tensor:
-        # Real planes: over a permuted view, each step with a value per colour is several times slower.
-        pixels = torch.stack(self._read(pictures).unbind(3), 1).float()
+        pixels = self._read(pictures).float().permute(0, 3, 1, 2)
         placements = pictures["placement"]
         moved = (placements["zoom"] != 1).any(1) | placements["centre"].any(1) | (placements["angle"] != 0)
         if self.footage.size != self.size:
             frames = self._sample(pixels, placements)
         else:
-            frames = pixels.clone()
+            # Real planes: over a permuted view, each step with a value per colour is several times slower.
+            frames = pixels.clone(memory_format=torch.contiguous_format)
             if (at := _chosen(moved)) is not None:
                 frames[at] = self._sample(pixels[at], placements[at])
         if (at := _chosen(np.count_nonzero(pictures["smear"], axis=1))) is not None:

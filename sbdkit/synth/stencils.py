@@ -1,7 +1,7 @@
-"""Shapes through which overlays show: titles, captions, passing objects, insets and glows."""
+"""Shapes through which overlays show: titles, slides, captions, passing objects, insets and glows."""
 
 import string
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -13,6 +13,9 @@ TITLES = range(96)
 BLOBS = range(96, 128)
 BOX = 128
 GLOW = 129
+# The slides of a deck share a template, and each stage of a slide shows more of its lines.
+DECKS, SLIDES_A_DECK, STAGES = 24, 5, 4
+SLIDES = range(130, 130 + DECKS * SLIDES_A_DECK * STAGES)
 
 _CANVAS = Size(384, 256)
 
@@ -29,6 +32,31 @@ def _title(rng: np.random.Generator) -> NDArray[np.uint8]:
         (width, height), _ = cv2.getTextSize(text, *font, weight)
         baseline = _CANVAS.height / 2 + (line - (lines - 1) / 2) * line_height + height / 2
         cv2.putText(canvas, text, ((_CANVAS.width - width) // 2, int(baseline)), *font, (255,), weight)
+    return canvas
+
+
+def slide(deck: int, page: int, stage: int) -> int:
+    return SLIDES.start + (deck * SLIDES_A_DECK + page) * STAGES + stage
+
+
+@cache
+def _slide(number: int) -> NDArray[np.uint8]:
+    deck, page, stage = map(int, np.unravel_index(number - SLIDES.start, (DECKS, SLIDES_A_DECK, STAGES)))
+    template, words = np.random.default_rng([1, deck]), np.random.default_rng([2, deck, page])
+    canvas = np.zeros(_CANVAS[::-1], np.uint8)
+    left, heading = int(template.uniform(10, 60)), int(template.uniform(28, 56))
+    line_height = template.choice([11, 15, 22, 28, 32])
+    if template.random() < 0.6:
+        top = heading + 8 if template.random() < 0.6 else _CANVAS.height - 24
+        canvas[top : top + template.choice([2, 4, 20])] = template.integers(100, 256)
+    room = int((_CANVAS.height - heading - 40) / line_height)
+    lines = max(STAGES, int(room * words.uniform(0.5, 1)))
+    for line in range(1 + lines * (stage + 1) // STAGES):
+        height = line_height if line else min(1.4 * line_height, 34)
+        letters = int(words.uniform(0.3, 1) * (650 if line else 450) / height)
+        text = "".join(words.choice(list(string.ascii_lowercase + "     "), letters))
+        origin = left, heading + (14 + int(line * line_height) if line else 0)
+        cv2.putText(canvas, text, origin, cv2.FONT_HERSHEY_SIMPLEX, height / 50, (255,), 1 + (height > 24))
     return canvas
 
 
@@ -54,7 +82,8 @@ def _canvases() -> list[NDArray[np.uint8]]:
     return [*drawn, np.full(_CANVAS[::-1], 255, np.uint8), _glow()]
 
 
-@cache
+@lru_cache(128)
 def stencil(number: int, size: Size) -> NDArray[np.uint8]:
-    """Opacities as (height, width). Each is scaled when first used, since all take 270 MB at 1080p."""
-    return np.asarray(cv2.resize(_canvases()[number], size, interpolation=cv2.INTER_AREA), np.uint8)
+    """Opacities as (height, width). Only the latest are kept, since each takes 2 MB at 1080p."""
+    canvas = _slide(number) if number in SLIDES else _canvases()[number]
+    return np.asarray(cv2.resize(canvas, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -20,7 +20,7 @@ def first_takes(count):
 
 
 def test_the_demo_ends_in_a_report_that_calls_its_footage_synthetic(cli, monkeypatch, in_process):
-    monkeypatch.setattr(run_demo, "__kwdefaults__", run_demo.__kwdefaults__ | {"videos": 1, "frames": 150})
+    monkeypatch.setattr(run_demo, "__kwdefaults__", run_demo.__kwdefaults__ | {"videos": 1, "frames": 250})
     printed = cli("demo", "-o", "out").stdout
     page = Path("out/report/report.html")
     assert "footage is synthetic" in printed

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from sbdkit import Kind, Transition, UsageError, Video
 from sbdkit.synth.edits import EFFECTS, Editor, Style, plan_excerpt
-from sbdkit.synth.edits.dice import Dice
 from sbdkit.synth.edits.edit import retime
+from sbdkit.synth.edits.sampler import Sampler
 from sbdkit.synth.plan import Mix, neutral_rows
 from sbdkit.synth.renderer import Renderer
 from sbdkit.synth.takes import Take, clean_takes
@@ -41,9 +41,9 @@ def test_no_tensor_of_the_renderer_stays_behind_on_the_cpu():
     assert (frames.device.type, len(frames)) == ("meta", len(rows))
 
 
-@given(seeds)
-def test_labels_account_for_every_change_of_clip_and_every_blended_frame(seed):
-    rows, transitions = plan(seed)
+@given(seeds, st.sampled_from([0, 1]))
+def test_labels_account_for_every_change_of_clip_and_every_blended_frame(seed, retimed):
+    rows, transitions = plan(seed, retimed=retimed)
     covered = np.zeros(len(rows), bool)
     blended = np.zeros(len(rows), bool)
     for row in transitions:
@@ -52,7 +52,8 @@ def test_labels_account_for_every_change_of_clip_and_every_blended_frame(seed):
         assert (row.kind is Kind.SHARP) == (row.length == 0) or row.kind is Kind.IGNORE
     assert covered[:-1][np.diff(rows["old"]["picture"]["clip"]) != 0].all()
     assert blended[(rows["progress"] > 0) | (rows["veil"] > 0)].all()
-    assert all(one.post_frame <= later.pre_frame for one, later in pairwise(transitions))
+    apart = [row for row in transitions if not (retimed and row.kind is Kind.IGNORE)]
+    assert all(one.post_frame <= later.pre_frame for one, later in pairwise(apart))
 
 
 @given(seeds)
@@ -86,7 +87,7 @@ def test_every_effect_leads_from_the_old_shot_to_the_new(name):
     effect = EFFECTS[name]
     rows = neutral_rows(effect.frames[1])
     rows["old"]["picture"]["clip"], rows["new"]["picture"]["clip"] = 0, 1
-    effect.apply(rows, Dice(np.random.default_rng(4)), range(196))
+    effect.apply(rows, Sampler(np.random.default_rng(4)), range(196))
     frames = Renderer(Patterns(), SIZE).render(rows).numpy().astype(int)
     to_old, to_new = (np.abs(frames - Patterns().read(clip, [0])).mean((1, 2, 3)) for clip in (0, 1))
     assert to_old[0] - to_new[0] < to_old[-1] - to_new[-1]
@@ -102,6 +103,7 @@ def test_every_effect_leads_from_the_old_shot_to_the_new(name):
         (("wipe", 1, 6), [4, 5, 6, 7], [("ignore", 0, 2)]),
         (("wipe", 5, 9), [4, 5, 6, 7], [("ignore", 1, 3)]),
         (("sharp", 3, 4), [4, 5, 6], []),
+        (("ignore", 3, 4), [0, 0, 6, 6], [("ignore", 1, 2)]),
         (("ignore", 3, 4), [4, 4, 5], [("ignore", 0, 1)]),
     ],
 )

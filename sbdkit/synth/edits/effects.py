@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sbdkit.core.transitions import Kind
-from sbdkit.synth.edits.dice import Dice, Floats
+from sbdkit.synth.edits.sampler import Floats, Sampler
 from sbdkit.synth.plan import Mix, Rows
+from sbdkit.synth.stencils import BLOBS, BOX
 
 LONGEST_BLANK_IN_A_FADE = 25
 
@@ -16,62 +17,62 @@ class Effect(NamedTuple):
     kind: Kind
     weight: float
     frames: tuple[int, int]  # the shortest and longest
-    apply: Callable[[Rows, Dice, Sequence[int]], None]  # rows, dice, and the mattes that it may use
+    apply: Callable[[Rows, Sampler, Sequence[int]], None]  # rows, a sampler, and the mattes that it may use
 
 
-def _dissolve(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    rows["progress"] = dice.ramp(len(rows))
+def _dissolve(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    rows["progress"] = draw.ramp(len(rows))
 
 
-def _blended_cut(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+def _blended_cut(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
     """What deinterlacing or a change of frame rate leaves of a cut."""
-    rows["progress"] = np.sort(dice.rng.uniform(0.2, 0.8, len(rows)))
+    rows["progress"] = np.sort(draw.rng.uniform(0.2, 0.8, len(rows)))
 
 
-def _additive_dissolve(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    rows["progress"], rows["mix"] = dice.ramp(len(rows)), Mix.ADD
+def _additive_dissolve(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    rows["progress"], rows["mix"] = draw.ramp(len(rows)), Mix.ADD
 
 
-def _blur_dissolve(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    rows["progress"] = progress = dice.ramp(len(rows))
+def _blur_dissolve(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    rows["progress"] = progress = draw.ramp(len(rows))
     rows["old"]["picture"]["defocus"] = np.minimum(3 * progress, 1)
     rows["new"]["picture"]["defocus"] = np.minimum(3 - 3 * progress, 1)
 
 
-def _dip(rows: Rows, dice: Dice) -> Floats:
+def _dip(rows: Rows, draw: Sampler) -> Floats:
     """Out, blank and in, where one side may be a hard cut. Gives how far each frame is from clean."""
     blank = min(
-        dice.one_of((0, 1, dice.count(1, 8), dice.count(4, LONGEST_BLANK_IN_A_FADE - 2))), len(rows) - 2
+        draw.one_of((0, 1, draw.count(1, 8), draw.count(4, LONGEST_BLANK_IN_A_FADE - 2))), len(rows) - 2
     )
     ramps = len(rows) - blank
-    out = dice.weighted({ramps: 2, 0: 2} | {max(1, round(ramps * dice.between(0.25, 0.7))): 6})
+    out = draw.weighted({ramps: 2, 0: 2} | {max(1, round(ramps * draw.between(0.25, 0.7))): 6})
     rows["progress"][out + blank // 2 :] = 1
-    return np.concatenate([dice.ramp(out), np.ones(blank), dice.ramp(ramps - out)[::-1]])
+    return np.concatenate([draw.ramp(out), np.ones(blank), draw.ramp(ramps - out)[::-1]])
 
 
-def _fade_through_black(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    rows["veil"] = _dip(rows, dice)
+def _fade_through_black(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    rows["veil"] = _dip(rows, draw)
 
 
-def _fade_through_light(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    depth = _dip(rows, dice)
-    rows["veil"], rows["veil_colour"] = depth, 1 if dice.chance(0.8) else dice.colour()
-    if dice.chance(0.5):  # burnt out rather than washed out
+def _fade_through_light(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    depth = _dip(rows, draw)
+    rows["veil"], rows["veil_colour"] = depth, 1 if draw.chance(0.8) else draw.colour()
+    if draw.chance(0.5):  # burnt out rather than washed out
         rows["exposure"], rows["veil"] = 1 + 4 * depth, depth**2
 
 
-def _wipe(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    rows["progress"], rows["mix"] = dice.ramp(len(rows)), Mix.MATTE
+def _wipe(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    rows["progress"], rows["mix"] = draw.ramp(len(rows)), Mix.MATTE
     # The catalogue starts with the plain bars, which editors use far more than the rest.
-    rows["matte"] = dice.one_of(mattes[:2] if dice.chance(0.25) else mattes)
-    rows["reverse"] = dice.chance(0.5)
-    rows["softness"] = dice.one_of((0, 0.02, dice.scale(0.03, 1)))
-    if dice.chance(0.2):
-        rows["edge_width"], rows["edge_colour"] = dice.scale(0.02, 0.5), dice.colour()
+    rows["matte"] = draw.one_of(mattes[:2] if draw.chance(0.25) else mattes)
+    rows["reverse"] = draw.chance(0.5)
+    rows["softness"] = draw.one_of((0, 0.02, draw.scale(0.03, 1)))
+    if draw.chance(0.2):
+        rows["edge_width"], rows["edge_colour"] = draw.scale(0.02, 0.5), draw.colour()
 
 
-def _luma_key(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    rows["progress"], rows["mix"], rows["softness"] = dice.ramp(len(rows)), Mix.LUMA_KEY, 0.5
+def _luma_key(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    rows["progress"], rows["mix"], rows["softness"] = draw.ramp(len(rows)), Mix.LUMA_KEY, 0.5
 
 
 def _transform(side: Rows, shift: Floats, scale: Floats) -> None:
@@ -90,75 +91,103 @@ def _cover(rows: Rows, progress: Floats, shift: Floats, scale: Floats) -> None:
     _transform(rows["new"], shift, scale)
 
 
-def _slide(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
+def _slide(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
     """The new shot slides over the old one, pushes it out, or is uncovered by it."""
-    progress, way = dice.ramp(len(rows)), np.array(dice.one_of(((2.0, 0), (-2, 0), (0, 2), (0, -2))))
+    progress, way = draw.ramp(len(rows)), np.array(draw.one_of(((2.0, 0), (-2, 0), (0, 2), (0, -2))))
     still = rows["new"].copy()
     _cover(rows, progress, (1 - progress[:, None]) * way, np.ones(2))
-    if dice.chance(0.75):
+    if draw.chance(0.75):
         _transform(rows["old"], -progress[:, None] * way, np.ones(2))
-        if dice.chance(0.2):
+        if draw.chance(0.2):
             rows["new"] = still
-    if dice.chance(0.3):
+    if draw.chance(0.3):
         for side in ("old", "new"):
             rows[side]["picture"]["smear"][:, :2] = way / (len(rows) + 1)
 
 
-def _grow(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    progress = dice.ramp(len(rows))
-    origin = dice.chance(0.4) * dice.rng.uniform(-1, 1, 2)
+def _grow(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    progress = draw.ramp(len(rows))
+    origin = draw.chance(0.4) * draw.rng.uniform(-1, 1, 2)
     _cover(rows, progress, (1 - progress[:, None]) * origin, progress[:, None] * np.ones(2))
 
 
-def _squeeze(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    progress, axis = dice.ramp(len(rows))[:, None], np.array(dice.one_of(((1.0, 0), (0, 1))))
-    way = axis * dice.sign()
+def _squeeze(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    progress, axis = draw.ramp(len(rows))[:, None], np.array(draw.one_of(((1.0, 0), (0, 1))))
+    way = axis * draw.sign()
     _cover(rows, progress[:, 0], (1 - progress) * way, 1 - axis * (1 - progress))
     _transform(rows["old"], -progress * way, 1 - axis * progress)
 
 
-def _rush(rows: Rows, dice: Dice) -> dict[str, Floats]:
+def _stinger(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    """A graphic covers the old shot and uncovers the new, as before a replay."""
+    progress = draw.ramp(len(rows))
+    rows["progress"] = progress > 0.5
+    graphic = rows["old"]["overlay"]
+    graphic["opacity"], placement = 1, graphic["placement"]
+    if draw.chance(0.5):
+        width = draw.between(1.5, 3)
+        graphic["stencil"], placement["zoom"] = BOX, (width, 4)
+        placement["centre"] = (progress[:, None] - 0.5) * draw.sign() * (2 + 2 / width, 0)
+        placement["angle"] = draw.chance(0.4) * draw.between(-0.5, 0.5)
+    else:
+        size = 1 - np.abs(2 * progress - 1)
+        if draw.chance(0.5):  # it flies on into the lens, and fades
+            size, graphic["opacity"] = 2 * progress, np.minimum(2.5 - 2.5 * progress, 1)
+        graphic["stencil"], placement["centre"] = draw.one_of(BLOBS), 0
+        placement["zoom"] = 0.05 + draw.between(2, 3.5) * size[:, None] ** draw.between(1, 2)
+        placement["angle"] = progress * draw.between(-3, 3)
+    # A moving, strongly tinted texture: one of the shots, upside down
+    graphic["fill"] = rows[draw.one_of(("old", "new"))]["picture"]
+    graphic["fill"]["placement"] = placement
+    graphic["fill"]["placement"]["angle"] += np.pi
+    graphic["fill"]["saturation"], graphic["fill"]["lift"] = 0, 0.7 * draw.rng.random(3) ** 2
+    graphic["fill"]["gain"] = draw.rng.uniform(0, 1.5, 3)
+    rows["new"]["overlay"] = graphic
+
+
+def _rush(rows: Rows, draw: Sampler) -> dict[str, Floats]:
     """A quick change of sides, hidden in motion that speeds up before it and slows down after."""
     progress = np.arange(1, len(rows) + 1) / (len(rows) + 1)
-    rows["progress"] = np.clip((progress - 0.5) * dice.one_of((2, 4, 50)) + 0.5, 0, 1)
+    rows["progress"] = np.clip((progress - 0.5) * draw.one_of((2, 4, 50)) + 0.5, 0, 1)
     return {"old": progress, "new": progress - 1}
 
 
-def _zoom_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    depth = dice.between(1.5, 3)
-    for side, travel in _rush(rows, dice).items():
+def _zoom_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    depth = draw.between(1.5, 3)
+    for side, travel in _rush(rows, draw).items():
         _transform(rows[side], np.zeros(2), np.exp(depth * np.abs(travel[:, None]) ** 1.5))
         rows[side]["picture"]["smear"][:, 2] = np.abs(travel)
 
 
-def _whip_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    way = dice.direction() * dice.between(1.5, 4)
-    for side, travel in _rush(rows, dice).items():
+def _whip_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    way = draw.direction() * draw.between(1.5, 4)
+    for side, travel in _rush(rows, draw).items():
         rows[side]["picture"]["placement"]["centre"] += (travel * np.abs(travel))[:, None] * way
         rows[side]["picture"]["smear"][:, :2] = np.abs(travel)[:, None] * way / 2
 
 
-def _spin_through(rows: Rows, dice: Dice, mattes: Sequence[int]) -> None:
-    turn = dice.sign() * dice.between(2, 6)
-    for side, travel in _rush(rows, dice).items():
+def _spin_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    turn = draw.sign() * draw.between(2, 6)
+    for side, travel in _rush(rows, draw).items():
         rows[side]["picture"]["placement"]["angle"] += turn * travel * np.abs(travel)
 
 
 EFFECTS = {
-    "dissolve": Effect(Kind.DISSOLVE, 28, (4, 45), _dissolve),
-    "slow-dissolve": Effect(Kind.DISSOLVE, 7, (25, 80), _dissolve),
-    "blended-cut": Effect(Kind.DISSOLVE, 7, (1, 2), _blended_cut),
+    "dissolve": Effect(Kind.DISSOLVE, 36, (2, 45), _dissolve),
+    "slow-dissolve": Effect(Kind.DISSOLVE, 6, (25, 80), _dissolve),
+    "blended-cut": Effect(Kind.DISSOLVE, 6, (1, 2), _blended_cut),
     "blur-dissolve": Effect(Kind.DISSOLVE, 2, (5, 25), _blur_dissolve),
     "additive-dissolve": Effect(Kind.DISSOLVE, 2, (5, 30), _additive_dissolve),
     "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
-    "slow-fade": Effect(Kind.FADE, 16, (16, 70), _fade_through_black),
-    "light-fade": Effect(Kind.FADE, 8, (3, 32), _fade_through_light),
-    "wipe": Effect(Kind.WIPE, 17, (4, 40), _wipe),
-    "slide": Effect(Kind.WIPE, 7, (4, 30), _slide),
-    "grow": Effect(Kind.WIPE, 1.5, (4, 25), _grow),
+    "slow-fade": Effect(Kind.FADE, 11, (16, 70), _fade_through_black),
+    "light-fade": Effect(Kind.FADE, 7, (3, 32), _fade_through_light),
+    "wipe": Effect(Kind.WIPE, 12, (4, 40), _wipe),
+    "slide": Effect(Kind.WIPE, 4, (4, 30), _slide),
+    "grow": Effect(Kind.WIPE, 1, (4, 25), _grow),
     "squeeze": Effect(Kind.WIPE, 1, (4, 25), _squeeze),
-    "zoom": Effect(Kind.OTHER, 2, (4, 18), _zoom_through),
-    "whip": Effect(Kind.OTHER, 1.5, (4, 14), _whip_through),
+    "stinger": Effect(Kind.WIPE, 3, (8, 45), _stinger),
+    "zoom": Effect(Kind.OTHER, 2.5, (4, 18), _zoom_through),
+    "whip": Effect(Kind.OTHER, 2, (4, 14), _whip_through),
     "spin": Effect(Kind.OTHER, 1, (4, 18), _spin_through),
     "luma-key": Effect(Kind.OTHER, 1, (5, 30), _luma_key),
 }

@@ -11,7 +11,7 @@ T = TypeVar("T")
 Floats = NDArray[np.float64]
 
 
-class Dice:
+class Sampler:
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
 
