@@ -10,15 +10,17 @@ from collections.abc import Callable
 import torch
 
 from sbdkit.detectors.fast.detector import GPU_BLOCK, SHIPPED_MODEL
-from sbdkit.detectors.fast.layout import ENCODER_REACH, FRAME_SIZE, HEAD_REACH
+from sbdkit.detectors.fast.layout import FRAME_SIZE
 from sbdkit.detectors.fast.torch_stage import load_network
 
 _TRANSNET_WINDOW, _TRANSNET_KEPT = 100, 50
 
 
 def _fast(device: str, frames: int) -> tuple[Callable[[torch.Tensor], torch.Tensor], tuple[int, ...]]:
-    shape = 1, frames + 2 * (ENCODER_REACH + HEAD_REACH), FRAME_SIZE.height, FRAME_SIZE.width, 3
-    return load_network(SHIPPED_MODEL).to(device, memory_format=torch.channels_last).eval(), shape  # type: ignore[call-overload]
+    network = load_network(SHIPPED_MODEL)
+    margin = network.architecture.encoder_reach + network.architecture.head_reach
+    shape = 1, frames + 2 * margin, FRAME_SIZE.height, FRAME_SIZE.width, 3
+    return network.to(device, memory_format=torch.channels_last).eval(), shape  # type: ignore[call-overload]
 
 
 def _transnet(device: str, frames: int) -> tuple[Callable[[torch.Tensor], torch.Tensor], tuple[int, ...]]:

@@ -11,8 +11,9 @@ from safetensors.torch import save_file
 
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file
-from sbdkit.training.history import Entry
+from sbdkit.training.history import LogEntry
 from sbdkit.training.recipe import Recipe
+from sbdkit.training.task import Task
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
@@ -22,16 +23,17 @@ class Checkpoint:
         self,
         path: Path,
         recipe: Recipe,
-        network: torch.nn.Module,
+        task: Task,
         optimisers: Sequence[torch.optim.Optimizer],
     ) -> None:
         self.path = path
         self._recipe = json.dumps(recipe.record())
-        self._network = network
+        self._task = task
         self._optimisers = optimisers
 
-    def save(self, history: Sequence[Entry]) -> None:
-        tensors = {f"network/{name}": each for name, each in self._network.state_dict().items()}
+    def save(self, history: Sequence[LogEntry]) -> None:
+        tensors = {f"network/{name}": each for name, each in self._task.network.state_dict().items()}
+        tensors |= {f"state/{name}": each for name, each in self._task.state.items()}
         for place, optimiser in enumerate(self._optimisers):
             for parameter, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{place}/{parameter}/{name}": each for name, each in state.items()}
@@ -39,7 +41,7 @@ class Checkpoint:
             notes = {"recipe": self._recipe, "history": json.dumps(history)}
             save_file({name: each.contiguous() for name, each in tensors.items()}, scratch, notes)
 
-    def restore(self) -> list[Entry]:
+    def restore(self) -> list[LogEntry]:
         """Load the last checkpoint, if there is one, and give the history up to it."""
         if not self.path.exists():
             return []
@@ -56,11 +58,12 @@ class Checkpoint:
             raise InputError(
                 self.path, "belongs to another recipe: delete it, or choose another folder with -o"
             )
-        self._network.load_state_dict(parts["network"])
+        self._task.network.load_state_dict(parts["network"])
+        self._task.state.update(parts["state"])
         for place, optimiser in enumerate(self._optimisers):
             state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
             for key, tensor in parts[str(place)].items():
                 parameter, name = key.split("/")
                 state[int(parameter)][name] = tensor
             optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-        return [Entry(*fields) for fields in json.loads(notes["history"])]
+        return [LogEntry(*fields) for fields in json.loads(notes["history"])]

@@ -47,6 +47,7 @@ class DeepSbdSettings(ModelSettings):
 
 class DeepSbdTask:
     def __init__(self, recipe: Recipe, workspace: Workspace, device: torch.device) -> None:
+        self.state: dict[str, torch.Tensor] = {}
         self.recipe = recipe
         self.settings = recipe.settings_as(DeepSbdSettings)
         self._device = device

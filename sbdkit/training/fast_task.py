@@ -2,7 +2,9 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import asdict, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,23 +21,39 @@ from sbdkit.core.dataset import Dataset, Run, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace
-from sbdkit.detectors.fast.decisions import find_candidates
-from sbdkit.detectors.fast.detector import SHIPPED_MODEL
+from sbdkit.detection.single import detect
+from sbdkit.detectors.fast.calibration import Calibration
+from sbdkit.detectors.fast.decisions import find_candidates, gap_probabilities
+from sbdkit.detectors.fast.detector import SHIPPED_MODEL, FastDetector
 from sbdkit.detectors.fast.exporting import export_onnx
-from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, KINDS, OUTPUTS
+from sbdkit.detectors.fast.layout import (
+    CENTRE,
+    CUT,
+    FRAME_SIZE,
+    GRADUAL,
+    KIND_OUTPUTS,
+    KINDS,
+    OUTPUTS,
+    Architecture,
+)
 from sbdkit.detectors.fast.network import FastNetwork
-from sbdkit.detectors.model_folder import ModelInfo, read_model_info, write_model_info
-from sbdkit.detectors.torch_models import load_weights, save_weights
+from sbdkit.detectors.fast.onnx_stage import onnx_stages
+from sbdkit.detectors.fast.settings import ModelSettings
+from sbdkit.detectors.fast.torch_stage import load_network
+from sbdkit.detectors.model_folder import ModelInfo, write_model_info
+from sbdkit.detectors.torch_models import save_weights
 from sbdkit.scoring import score
 from sbdkit.synth.edits import EFFECTS, Style
 from sbdkit.synth.mattes import MATTES
+from sbdkit.training.bootstrap import NO_PLACES, with_errors, wrong_gaps
 from sbdkit.training.recipe import Recipe
 from sbdkit.training.sequences import Plans, Sequences
 
-_VALIDATION, _CALIBRATION, _TRAINING = 1, 2, 3  # each has its own seeds
+_VALIDATION, _QUANTISATION, _TRAINING = 1, 2, 3  # each has its own seeds
 _CUT_WEIGHT = 5  # a cut has one gap to learn from, where a gradual has many
 _KIND_WEIGHT = 0.15
-_CALIBRATION_SEQUENCES = 32
+_QUANTISATION_SEQUENCES = 32
+_CALIBRATION_BANDS = (2, 0.9, 0.7, 0.5, 0.3, 0.1, 0)
 _VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be learnt, only memorised
 
 
@@ -43,6 +61,10 @@ _VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be l
 class FastSettings:
     sequence_frames: Annotated[int, Field(ge=16, le=2048)] = 128
     cut_share: Annotated[float, Field(ge=0, le=1)] = 0.65
+    retimed_share: Annotated[float, Field(ge=0, le=1)] = 0.2
+    bootstrap_share: Annotated[float, Field(ge=0, lt=1)] = 0
+    architecture: Architecture | None = None
+    held_out_videos: tuple[str, ...] = ()
     held_out_effects: tuple[str, ...] = ()
     held_out_matte_families: tuple[str, ...] = ()
     validation_sequences: Annotated[int, Field(ge=1)] = 64
@@ -53,13 +75,23 @@ class FastTask:
     def __init__(self, recipe: Recipe, workspace: Workspace, device: torch.device) -> None:
         self.recipe = recipe
         self.settings = recipe.settings_as(FastSettings)
-        self.sequences = Sequences(recipe, workspace, FRAME_SIZE, self._style(), device)
-        self._fast = FastNetwork()
-        if recipe.start_from:
-            start = SHIPPED_MODEL if recipe.start_from == "fast" else Path(recipe.start_from)
-            read_model_info(start, known_networks=["fast"])
-            load_weights(self._fast, start)
+        self.sequences = Sequences(
+            recipe, workspace, FRAME_SIZE, self._style(), device, self.settings.held_out_videos
+        )
+        self.state = {"errors": torch.from_numpy(NO_PLACES)}
+        self._fast = self._first_network()
         self.network: torch.nn.Module = self._fast.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _first_network(self) -> FastNetwork:
+        name, wanted = self.recipe.start_from, self.settings.architecture
+        if not name:
+            return FastNetwork(wanted or Architecture())
+        start = load_network(SHIPPED_MODEL if name == "fast" else Path(name))
+        network = FastNetwork(wanted or start.architecture)
+        if not network.architecture.extends(start.architecture):
+            raise InputError(self.recipe.path, f"its architecture may only add to {start.architecture}")
+        network.load_state_dict(start.state_dict(), strict=False)
+        return network
 
     def _style(self) -> Style:
         effects, families = self.settings.held_out_effects, self.settings.held_out_matte_families
@@ -69,6 +101,7 @@ class FastTask:
             self.settings.cut_share,
             [name for name in EFFECTS if name not in effects],
             [place for place, matte in enumerate(MATTES) if matte.family not in families],
+            retimed=self.settings.retimed_share,
         )
 
     def _render(self, plans: Plans) -> tuple[Tensor, list[list[Transition]]]:
@@ -80,16 +113,32 @@ class FastTask:
         return self._render(self.sequences.plan(count, self.settings.sequence_frames, seed))
 
     def losses(self, steps: range) -> Generator[Tensor]:
-        seeds = [[self.recipe.seed, step, _TRAINING] for step in steps]
-        batches = self.sequences.plan_each(self.recipe.schedule.batch, self.settings.sequence_frames, seeds)
-        with closing(batches):
-            yield from map(self._loss, batches)
+        schedule, share = self.recipe.schedule, self.settings.bootstrap_share
+        # The errors met before a checkpoint are revisited after it.
+        length = schedule.checkpoint_steps if share else schedule.steps
+        for first in steps[::length]:
+            self.sequences.revisit(self.state["errors"].numpy(), share)
+            seeds = [[self.recipe.seed, step, _TRAINING] for step in range(first, steps.stop)[:length]]
+            batches = self.sequences.plan_each(schedule.batch, self.settings.sequence_frames, seeds)
+            with closing(batches):
+                yield from map(self._loss, batches)
+
+    def _mine(self, plans: Plans, labels: list[list[Transition]], logits: Tensor) -> None:
+        places = self.state["errors"].numpy()
+        for (source, edit), rows, outputs in zip(plans, labels, logits.detach().cpu().numpy(), strict=True):
+            if self.recipe.data[source].kind == "real":
+                shown = edit.rows["old"]["picture"]
+                wrong = shown["frame"][wrong_gaps(gap_probabilities(outputs), rows)]
+                places = with_errors(places, source, int(shown["clip"][0]), wrong)
+        self.state["errors"] = torch.from_numpy(places)
 
     def _loss(self, plans: Plans) -> Tensor:
         frames, labels = self._render(plans)
         logits = self.network(frames).float()
-        lessons = np.stack([make_targets(each, self.settings.sequence_frames) for each in labels])
-        targets, weights = torch.from_numpy(lessons).to(logits.device).unbind(1)
+        if self.settings.bootstrap_share:
+            self._mine(plans, labels, logits)
+        wanted = np.stack([make_targets(each, self.settings.sequence_frames) for each in labels])
+        targets, weights = torch.from_numpy(wanted).to(logits.device).unbind(1)
         losses = functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="none")
         kinds = -(logits[..., KIND_OUTPUTS].log_softmax(-1) * targets[..., KIND_OUTPUTS]).sum(-1)
         return (losses.sum(-1) + _KIND_WEIGHT * kinds).mean()
@@ -109,8 +158,25 @@ class FastTask:
 
     def export(self, folder: Path, training: dict[str, Any]) -> None:
         save_weights(self._fast, folder)
-        export_onnx(self._fast, folder, self._draw(_CALIBRATION_SEQUENCES, _CALIBRATION)[0].unbind())
-        write_model_info(folder, ModelInfo("fast", self.settings.threshold, training=training))
+        export_onnx(self._fast, folder, self._draw(_QUANTISATION_SEQUENCES, _QUANTISATION)[0].unbind())
+        settings = ModelSettings(self._fast.architecture)
+        if videos := self.sequences.held_out_videos:
+            detector = FastDetector("uncalibrated", "", 0, settings, *onnx_stages(folder))
+            settings = replace(settings, calibration=calibrate(detector, videos))
+        write_model_info(folder, ModelInfo("fast", self.settings.threshold, asdict(settings), training))
+
+
+def calibrate(detector: FastDetector, videos: Sequence[Video]) -> Calibration:
+    """From what the detector finds in labelled videos. Sure candidates are matched first, as in a curve."""
+    found = tuple(Video(video.id, detect(video.path, detector).candidates) for video in videos if video.path)
+    hits: list[Transition] = []
+    false_alarms: list[Transition] = []
+    for high, low in pairwise(_CALIBRATION_BANDS):
+        run = Run(detector.name, found, threshold=low)
+        for matchings in score(Dataset("held out", tuple(videos)), run, "transnet").matchings.values():
+            hits += (row for row in matchings["all"].finders if not row.passes(high))
+            false_alarms += (row for row in matchings["all"].false_alarms if not row.passes(high))
+    return Calibration.fit(hits, false_alarms)
 
 
 def _ignoring_invisible(labels: list[list[Transition]], frames: Tensor) -> list[list[Transition]]:
@@ -126,7 +192,7 @@ def _ignoring_invisible(labels: list[list[Transition]], frames: Tensor) -> list[
 
 def make_targets(transitions: Sequence[Transition], frames: int) -> NDArray[np.float32]:
     """The targets and their weights, as (2, frames, outputs). Kinds have a loss of their own."""
-    targets, weights = lesson = np.zeros((2, frames, OUTPUTS), np.float32)
+    targets, weights = both = np.zeros((2, frames, OUTPUTS), np.float32)
     weights[:-1, [CUT, GRADUAL, CENTRE]] = _CUT_WEIGHT, 1, 1
     for row in transitions:
         if row.kind is Kind.IGNORE:
@@ -145,7 +211,7 @@ def make_targets(transitions: Sequence[Transition], frames: int) -> NDArray[np.f
         weights[gaps, [GRADUAL, CENTRE]] *= np.clip(6 / count, 1, 2.5)
         if row.kind in KINDS:
             targets[gaps, KIND_OUTPUTS.start + KINDS.index(row.kind)] = 1
-    return lesson
+    return both
 
 
 make = FastTask

@@ -9,16 +9,16 @@ from matplotlib.figure import Figure
 from sbdkit.core.files import atomic_file, write_text
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     step: int
     loss: float  # the mean since the entry before
     validation_f1: float | None
     cpu_seconds: float
 
 
-def write_history(folder: Path, history: Sequence[Entry]) -> None:
+def write_history(folder: Path, history: Sequence[LogEntry]) -> None:
     rows = [
-        Entry._fields,
+        LogEntry._fields,
         *(["" if value is None else f"{value:.8g}" for value in entry] for entry in history),
     ]
     write_text(folder / "training.csv", "".join(",".join(row) + "\n" for row in rows))

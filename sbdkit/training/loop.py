@@ -16,7 +16,7 @@ from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.model_folder import require_no_model
 from sbdkit.detectors.torch_models import find_device
 from sbdkit.training.checkpoint import CHECKPOINT_FILE, Checkpoint
-from sbdkit.training.history import Entry, write_history
+from sbdkit.training.history import LogEntry, write_history
 from sbdkit.training.optimisers import make_optimisers, set_rate
 from sbdkit.training.recipe import Recipe, load_recipe
 from sbdkit.training.task import Task, make_task
@@ -45,10 +45,12 @@ def train(
     return folder
 
 
-def _fit(task: Task, recipe: Recipe, folder: Path, device: torch.device, progress: Progress) -> list[Entry]:
+def _fit(
+    task: Task, recipe: Recipe, folder: Path, device: torch.device, progress: Progress
+) -> list[LogEntry]:
     schedule = recipe.schedule
     optimisers = make_optimisers(task.network, schedule)
-    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, recipe, task.network, optimisers)
+    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, recipe, task, optimisers)
     history = checkpoint.restore()
     folder.mkdir(parents=True, exist_ok=True)
     first_step, spent = (history[-1].step, history[-1].cpu_seconds) if history else (0, 0.0)
@@ -63,7 +65,7 @@ def _fit(task: Task, recipe: Recipe, folder: Path, device: torch.device, progres
                 with torch.no_grad():
                     f1 = task.validate()
                 history.append(
-                    Entry(step + 1, float(np.mean(recent)), f1, round(time.process_time() - began, 1))
+                    LogEntry(step + 1, float(np.mean(recent)), f1, round(time.process_time() - began, 1))
                 )
                 recent.clear()
                 checkpoint.save(history)
@@ -87,9 +89,7 @@ def _take_step(
     network.train().zero_grad()
     if step >= (1 - schedule.frozen_share) * schedule.steps:
         _freeze_statistics(network)
-    with torch.autocast(
-        device.type, torch.bfloat16, enabled=schedule.mixed_precision and device.type == "cuda"
-    ):
+    with torch.autocast(device.type, torch.bfloat16, schedule.mixed_precision and _has_bfloat16(device)):
         loss = next(losses)
     if not math.isfinite(loss.item()):
         raise SbdkitError(f"the loss is {loss.item()} at step {step + 1}: lower the recipe's learning_rate")
@@ -100,6 +100,13 @@ def _take_step(
     for optimiser in optimisers:
         optimiser.step()
     return loss.item()
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """A CPU without such instructions emulates them, at several times the cost of floats."""
+    # Older releases of torch do not tell.
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return device.type == "cuda" or any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
 def _freeze_statistics(network: torch.nn.Module) -> None:

@@ -50,7 +50,7 @@ class Schedule:
     bias_rate: PositiveFloat = 1  # times the learning rate, for biases and normalisation
     largest_gradient: PositiveFloat | None = None
     frozen_share: Annotated[float, Field(ge=0, le=1)] = 0  # the last steps, with batch statistics fixed
-    mixed_precision: bool = False  # bfloat16, on a GPU only
+    mixed_precision: bool = False  # bfloat16, on a GPU or a CPU that has it
     checkpoint_steps: PositiveInt = 200
 
 

@@ -1,7 +1,7 @@
 """Labelled sequences, composited or real, drawn from a recipe's sources by weight."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
 from functools import partial
 
@@ -18,41 +18,57 @@ from sbdkit.synth.edits import Edit, Editor, Style, plan_excerpt
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.renderer import Renderer
 from sbdkit.synth.takes import clean_takes
+from sbdkit.training.bootstrap import NO_PLACES, Places
 from sbdkit.training.recipe import Recipe, Source
-from sbdkit.training.sources import training_videos
+from sbdkit.training.sources import related_videos, training_videos
 from sbdkit.video.frames import Size
 
 _MARGIN_FRAMES = 2
 _SHORTEST_TAKE = 12
-_AROUND_A_GRADUAL = 0.35  # of real excerpts: graduals are scarce, and the harder class
-_MOST_PLANNERS = 8
+_AROUND_A_GRADUAL = 0.25  # of real excerpts: graduals are scarce, and the harder class
+_MAX_PLANNERS = 8
+_ENOUGH_PLACES = 200
 
-_Planner = Callable[[int, np.random.Generator], Edit]
 Plans = list[tuple[int, Edit]]
 """For each sequence of a batch, the place of its source in the recipe, and its rows and labels."""
 
 
 class Sequences:
+    """The videos `held_out`, and all of their groups, are not drawn from but listed in `held_out_videos`."""
+
     def __init__(
-        self, recipe: Recipe, workspace: Workspace, size: Size, style: Style, device: torch.device
+        self,
+        recipe: Recipe,
+        workspace: Workspace,
+        size: Size,
+        style: Style,
+        device: torch.device,
+        held_out: Collection[str] = (),
     ) -> None:
         self.is_on_gpu = device.type != "cpu"
-        planners: list[_Planner] = []
+        sources = [training_videos(recipe, source, workspace) for source in recipe.data]
+        self.held_out_videos = related_videos(recipe, held_out, [v for videos in sources for v in videos])
+        held_out_paths = {video.path for video in self.held_out_videos}
+        planners: list[Editor | _Excerpts] = []
         self._renderers = []
-        for source in recipe.data:
-            videos = training_videos(recipe, source, workspace)
+        for source, every_video in zip(recipe.data, sources, strict=True):
+            videos = [video for video in every_video if video.path not in held_out_paths]
             # Twice the size leaves room to crop, and halving it is an exact area average.
             paths = [video.path for video in videos if video.path]
             footage = FootageCache(paths, Size(2 * size.width, 2 * size.height))
             if source.kind == "synthetic":
-                planners.append(
-                    Editor(clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style).plan
-                )
+                planners.append(Editor(clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style))
             else:
-                planners.append(_excerpts(source, videos))
+                planners.append(_Excerpts(source, videos, style.retimed))
             self._renderers.append(Renderer(footage, size, device=str(device)))
         weights = np.array([source.weight for source in recipe.data])
-        self.plan = partial(_plan, planners, weights / weights.sum())
+        self._planners, self._shares = planners, weights / weights.sum()
+        self.revisit(NO_PLACES, 0)
+
+    def revisit(self, places: Places, share: float) -> None:
+        """From now on, this share of the sequences are excerpts around these places."""
+        share *= min(1, len(places) / _ENOUGH_PLACES)  # a few would only be memorised
+        self.plan = partial(_plan, self._planners, self._shares, places, share)
 
     def plan_each(self, count: int, frames: int, seeds: Sequence[Sequence[int]]) -> Generator[Plans]:
         """A batch for each seed, in order. For a GPU, which one core cannot feed, workers plan ahead."""
@@ -61,7 +77,7 @@ class Sequences:
             yield from map(plan, seeds)
             return
         early = {}
-        with closing(map_items(plan, seeds, workers=min(usable_cores(), _MOST_PLANNERS))) as outcomes:
+        with closing(map_items(plan, seeds, workers=min(usable_cores(), _MAX_PLANNERS))) as outcomes:
             for place in range(len(seeds)):
                 while place not in early:
                     outcome = next(outcomes)
@@ -80,30 +96,50 @@ class Sequences:
         return torch.stack([pixels[place] for place in range(len(plans))])
 
 
-def _plan(
-    planners: Sequence[_Planner], shares: NDArray[np.float64], count: int, frames: int, seed: Sequence[int]
-) -> Plans:
-    rng = np.random.default_rng(seed)
-    sources = (int(rng.choice(len(planners), p=shares)) for _ in range(count))
-    return [(source, planners[source](frames, rng)) for source in sources]
+class _Excerpts:
+    def __init__(self, source: Source, videos: Sequence[Video], retimed: float) -> None:
+        self._videos, self._retimed = videos, retimed
+        self._takes = clean_takes(videos, 0, 1)
+        if not self._takes:
+            raise InputError(source.dataset, "has no labelled frame outside its ignore ranges")
+        self._graduals = [
+            (clip, row.pre_frame)
+            for clip, video in enumerate(videos)
+            for row in video.transitions
+            if row.length
+        ]
+        # A long quiet shot teaches less for each frame than a short one does.
+        self._totals = np.cumsum([take.frames**0.5 for take in self._takes])
 
-
-def _excerpts(source: Source, videos: Sequence[Video]) -> _Planner:
-    stretches = [(take.clip, take.first_frame, take.frames) for take in clean_takes(videos, 0, 1)]
-    if not stretches:
-        raise InputError(source.dataset, "has no labelled frame outside its ignore ranges")
-    graduals = [
-        (clip, row.pre_frame) for clip, video in enumerate(videos) for row in video.transitions if row.length
-    ]
-    # A long quiet shot teaches less for each frame than a short one does.
-    totals = np.cumsum([frames**0.5 for _, _, frames in stretches])
-
-    def plan(frames: int, rng: np.random.Generator) -> Edit:
-        if graduals and rng.random() < _AROUND_A_GRADUAL:
-            clip, around = graduals[rng.integers(len(graduals))]
+    def plan(self, frames: int, rng: np.random.Generator) -> Edit:
+        if self._graduals and rng.random() < _AROUND_A_GRADUAL:
+            clip, around = self._graduals[rng.integers(len(self._graduals))]
         else:
-            clip, first, length = stretches[int(np.searchsorted(totals, rng.uniform(0, totals[-1])))]
-            around = first + int(rng.integers(length))
-        return plan_excerpt(videos[clip], clip, around, frames, rng)
+            take = self._takes[int(np.searchsorted(self._totals, rng.uniform(0, self._totals[-1])))]
+            clip, around = take.clip, take.first_frame + int(rng.integers(take.frames))
+        return self.plan_around(clip, around, frames, rng)
 
-    return plan
+    def plan_around(self, clip: int, around: int, frames: int, rng: np.random.Generator) -> Edit:
+        return plan_excerpt(self._videos[clip], clip, around, frames, rng, self._retimed)
+
+
+def _plan(
+    planners: Sequence[Editor | _Excerpts],
+    shares: NDArray[np.float64],
+    places: Places,
+    revisited: float,
+    count: int,
+    frames: int,
+    seed: Sequence[int],
+) -> Plans:
+    rng, plans = np.random.default_rng(seed), []
+    for _ in range(count):
+        if revisited and rng.random() < revisited:
+            source, clip, around = rng.choice(places).tolist()
+            excerpts = planners[source]
+            assert isinstance(excerpts, _Excerpts)
+            plans.append((source, excerpts.plan_around(clip, around, frames, rng)))
+        else:
+            source = int(rng.choice(len(planners), p=shares))
+            plans.append((source, planners[source].plan(frames, rng)))
+    return plans

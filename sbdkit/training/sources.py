@@ -1,5 +1,6 @@
 """From a recipe's sources to videos that may be trained on."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sbdkit.core.dataset import Video
@@ -35,6 +36,14 @@ def training_videos(recipe: Recipe, source: Source, workspace: Workspace) -> lis
     if not videos:
         raise InputError(source.dataset, "has no video files: run sbdkit ingest with --videos DIR")
     return [video if video.frames else replace(video, frames=_count_frames(video)) for video in videos]
+
+
+def related_videos(recipe: Recipe, ids: Collection[str], videos: Sequence[Video]) -> list[Video]:
+    """The videos with these ids and the others of their groups, which look alike. Each is listed once."""
+    if unknown := set(ids) - {video.id for video in videos}:
+        raise InputError(recipe.path, f"no training video '{min(unknown)}' to hold out")
+    groups = {video.group for video in videos if video.id in ids and video.group}
+    return list({video.path: video for video in videos if video.id in ids or video.group in groups}.values())
 
 
 def _count_frames(video: Video) -> int:

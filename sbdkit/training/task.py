@@ -13,9 +13,10 @@ from sbdkit.training.recipe import Recipe
 
 class Task(Protocol):
     network: torch.nn.Module
+    state: dict[str, torch.Tensor]  # whatever else decides later batches; checkpoints keep it
 
     def losses(self, steps: range) -> Generator[torch.Tensor]:
-        """Each on a batch that its step's number alone decides, which is what makes resuming exact."""
+        """Each on a batch that its step's number and the last checkpoint decide, so resuming is exact."""
         ...
 
     def validate(self) -> float | None:

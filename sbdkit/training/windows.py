@@ -20,7 +20,7 @@ UNCLEAR = -1
 _SEQUENCE_FRAMES = 64
 _FRAMES_A_WINDOW = 3  # rendered anew for each window drawn: neighbouring windows share most of theirs
 _STOCK_STEPS = 64
-_LEAST_SHOWN = 6  # frames of a gradual that a window must hold, unless it holds them all
+_MIN_SHOWN = 6  # frames of a gradual that a window must hold, unless it holds them all
 _VISIBLE_LEVELS = 1.5
 
 Windows = list[tuple[Tensor, int]]
@@ -44,7 +44,7 @@ def label_windows(frames: Tensor, transitions: Sequence[Transition], classes: in
         label = Label.SHARP if row.length == 0 else Label.GRADUAL
         if row.kind is Kind.WIPE and classes > Label.WIPE:
             label = Label.WIPE
-        shown = (last - first)[at] >= min(row.length + 1, max(_LEAST_SHOWN, min(row.length // 2, 12)))
+        shown = (last - first)[at] >= min(row.length + 1, max(_MIN_SHOWN, min(row.length // 2, 12)))
         visible = np.abs(pictures[first[at]] - pictures[last[at]]).mean(axis=1) >= _VISIBLE_LEVELS
         labels[at] = np.where(shown & visible & np.isin(labels[at], (Label.NONE, label)), label, UNCLEAR)
     return labels

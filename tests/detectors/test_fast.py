@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sbdkit
+from sbdkit import Kind, Transition
+from sbdkit.detectors.blocks import logistic
 from sbdkit.detectors.fast.borders import without_borders
+from sbdkit.detectors.fast.calibration import Calibration
 from sbdkit.detectors.fast.decisions import find_candidates
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
+from sbdkit.detectors.fast.flow import FlowFeatures
 from sbdkit.detectors.fast.layout import CENTRE, CUT, FRAME_SIZE, GRADUAL, KIND_OUTPUTS, OUTPUTS
+from sbdkit.detectors.fast.pacing import Pacer
 from sbdkit.detectors.fast.torch_stage import load_network, torch_stages
-from sbdkit.video import Size
+from sbdkit.video import FrameBatch, Size
 from tests.support.filmed import detections, joined, scan, shot
 
 
@@ -60,6 +66,64 @@ def test_cuts_stay_on_the_exact_frame_at_high_rates(fast, rate, pre):
     result = sbdkit.detect(joined("sharp", pre, pre + 1, 200, FRAME_SIZE), fast, rate=rate)
     assert [found[:3] for found in result.transitions] == [("sharp", pre, pre + 1)]
     assert len(result.frame_scores) == 200
+
+
+@given(
+    st.lists(st.sampled_from([1 / 120, 1 / 50, 1 / 25, 0.2, 2, 60]), min_size=1, max_size=40),
+    st.integers(1, 9),
+)
+def test_pacing_puts_every_gap_back_on_its_own_frames(durations, batch_frames):
+    """Each frame's pixels are its number, so what the network sees says where it came from."""
+    count, pacer = len(durations), Pacer()
+    pixels = np.arange(count, dtype=np.uint8).reshape(-1, 1, 1, 1)
+    seconds = np.cumsum([0, *durations[:-1]])
+    parts = np.split(np.arange(count), range(batch_frames, count, batch_frames))
+    seen = np.concatenate(list(pacer.pace(FrameBatch(pixels[at], at, seconds[at]) for at in parts))).ravel()
+    assert (seen[0], seen[-1]) == (0, count - 1)
+    assert np.bincount(seen).max() <= 6
+    assert len(pacer.spread(np.zeros(len(seen)), 0)) == count
+    for gap, (before, after) in enumerate(pairwise(seen)):
+        cut = pacer.place(Transition(Kind.SHARP, gap, gap + 1))
+        assert cut is None if before == after else before <= cut.pre_frame == cut.post_frame - 1 < after
+
+
+@pytest.mark.parametrize("step", [(0, 0), (1, 0), (-3, 0), (0, 2), (2, -2)])
+def test_flow_measures_a_pan_and_explains_its_change(step):
+    picture = torch.from_numpy(shot(0, 1, Size(72, 52))[0, ..., 1]).float()
+    views = torch.stack([picture[10 - at * step[1] :, 12 - at * step[0] :][:32, :48] for at in range(2)])
+    _, whole = FlowFeatures()(views[None] / views.std())
+    travel, unexplained = whole[0, 10:12] / 16 * torch.tensor([48, 32]), whole[0, 13].exp()
+    np.testing.assert_allclose(travel, step, atol=0.6)
+    assert unexplained < 0.4 or step == (0, 0)
+
+
+def test_flow_cannot_explain_a_dissolve():
+    frames = torch.from_numpy(joined("dissolve", 0, 5, 4, FRAME_SIZE)[..., 1]).float()
+    assert FlowFeatures()(frames[None] / frames.std())[1][1, 13].exp() > 0.6
+
+
+def test_calibration_recovers_how_far_each_kind_is_overrated():
+    rng, hits, false_alarms = np.random.default_rng(0), [], []
+    for kind, offset in (Kind.SHARP, 0.5), (Kind.WIPE, -1.5):
+        for log_odds in rng.uniform(-4, 4, 3000):
+            is_hit = rng.random() < logistic(0.8 * log_odds + offset)
+            (hits if is_hit else false_alarms).append(Transition(kind, 0, 1, float(logistic(log_odds))))
+    fitted = Calibration.fit(hits, false_alarms)
+    assert fitted.slope == pytest.approx(0.8, abs=0.06)
+    assert fitted.offsets == pytest.approx(
+        {"sharp": 0.5, "wipe": -1.5, "dissolve": 0, "fade": 0, "other": 0}, abs=0.15
+    )
+    scores = [fitted(Transition(Kind.WIPE, 0, 9, score)).score for score in (0, 0.5, 1)]
+    assert scores == pytest.approx([0, logistic(-1.5), 1], abs=0.03)
+    assert Calibration.fit([], [])(hits[0]).score == pytest.approx(hits[0].score)
+
+
+def test_a_model_of_the_first_release_still_detects_and_trains(long_edit):
+    folder = Path(__file__).parents[1] / "released/format-1/models/fast"
+    released = sbdkit.load_detector(folder)
+    encoder, head = torch_stages(folder, "cpu")
+    for detector in released, replace(released, encoder=encoder, head=head):
+        assert [row.kind for row in detections(detector, long_edit[:190])] == ["dissolve"]
 
 
 @pytest.mark.parametrize("batches", [1, 7])
@@ -128,6 +192,13 @@ def test_a_gradual_counts_only_between_two_shots(gaps, expected):
     assert [row[:3] for row in find_candidates(logits)] == [*expected, ("sharp", 30, 31)]
 
 
+def test_two_graduals_that_touch_are_divided_between_their_middles():
+    logits = np.full((60, OUTPUTS), -9.0)
+    logits[10:50, [GRADUAL, KIND_OUTPUTS.start]] = logits[18:22, CENTRE] = logits[38:42, CENTRE] = 4
+    logits[31, GRADUAL] = 2
+    assert [row[:3] for row in find_candidates(logits)] == [("dissolve", 10, 31), ("dissolve", 31, 50)]
+
+
 def test_the_shipped_model_is_small():
     assert sum(file.stat().st_size for file in SHIPPED_MODEL.iterdir()) < 5_000_000
 
@@ -136,6 +207,11 @@ def test_the_shipped_model_is_small():
     ("file", "content", "cause"),
     [
         ("head.onnx", "junk", "not a usable ONNX model"),
+        (
+            "model.json",
+            '{"format_version": 1, "network": "fast", "threshold": 0.5, "settings": {"architecture": 3}}',
+            "not the settings of a fast model",
+        ),
         ("model.json", "[]", "not a model written by sbdkit"),
         ("model.json", '{"format_version": 2}', "needs a newer sbdkit"),
     ],

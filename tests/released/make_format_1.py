@@ -86,6 +86,7 @@ for position, item in enumerate(review.candidates.items):
 Path("tiny.toml").write_text(RECIPE)
 run("train tiny.toml -o models/deepsbd")
 shutil.copytree(Path(sbdkit.__file__).parent / "detectors/histogram/model", "models/histogram")
+shutil.copytree(Path(sbdkit.__file__).parent / "detectors/fast/model", "models/fast")
 
 runs = [path.name for name in ("folder", "range", "damaged") for path in sorted(Path().glob(f"{name}.[jp]*"))]
 expected = {

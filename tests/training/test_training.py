@@ -9,8 +9,10 @@ import sbdkit
 from sbdkit import Kind, Transition
 from sbdkit.core.workspace import Workspace, bundled
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
-from sbdkit.detectors.fast.layout import CUT, GRADUAL
+from sbdkit.detectors.fast.layout import CUT, GRADUAL, Architecture
+from sbdkit.detectors.fast.torch_stage import load_network
 from sbdkit.training import load_recipe, train
+from sbdkit.training.bootstrap import MAX_PLACES, NO_PLACES, with_errors, wrong_gaps
 from sbdkit.training.fast_task import make_targets
 from sbdkit.training.sources import training_videos
 from sbdkit.training.task import make_task
@@ -29,6 +31,7 @@ checkpoint_steps = 4
 [settings]
 sequence_frames = 32
 validation_sequences = 2
+bootstrap_share = 0.9
 
 [[data]]
 name = "S"
@@ -50,8 +53,7 @@ def recipe():
 
 
 def test_the_way_for_a_gpu_gives_the_same_batches(recipe):
-    workspace = Workspace.find(None)
-    sequences = make_task(load_recipe(recipe, workspace), workspace, torch.device("cpu")).sequences
+    sequences = first_task(recipe).sequences
 
     def batches():
         return [
@@ -100,6 +102,64 @@ def test_fine_tuning_gives_a_detector_and_never_replaces_one(recipe, cli):
     assert "already holds a trained model" in again.stderr
 
 
+def first_task(recipe):
+    workspace = Workspace.find(None)
+    return make_task(load_recipe(recipe, workspace), workspace, torch.device("cpu"))
+
+
+def test_errors_are_false_alarms_away_from_labels_and_missed_transitions():
+    probabilities = np.zeros(80)
+    probabilities[[5, 20, 22, 50, 70]] = 0.4, 0.9, 0.9, 0.9, 0.3
+    labels = [Transition(Kind.SHARP, 20, 21), Transition(Kind.FADE, 30, 41), Transition(Kind.IGNORE, 48, 52)]
+    assert wrong_gaps(probabilities, [*labels, Transition(Kind.SHARP, 70, 71)]).tolist() == [5, 35, 70]
+
+
+def test_a_place_is_listed_once_and_the_oldest_make_room():
+    places = with_errors(NO_PLACES, 1, 2, np.array([3, 5, 40]))
+    assert with_errors(places, 1, 2, np.array([9])).tolist() == [[1, 2, 32], [1, 2, 0]]
+    assert set(with_errors(places, 1, 3, np.arange(MAX_PLACES) * 16)[:, 1]) == {3}
+
+
+def test_training_lists_its_false_alarms_and_draws_samples_around_them(recipe):
+    """The labels leave out the cut of the second video, so finding it is a false alarm."""
+    recipe.write_text(RECIPE.replace('"fast"', '"fast"\nstart_from = "fast"').replace("= 4", "= 8"))
+    Path("labelled/transitions.csv").write_text(
+        "video,kind,pre_frame,post_frame\none,sharp,29,30\none,dissolve,50,60\n"
+    )
+    task = first_task(recipe)
+    task.network.eval()
+    list(task.losses(range(24)))
+    places = task.state["errors"].numpy()
+    assert [1, 1, 32] in places.tolist()
+
+    task.sequences.revisit(np.repeat([[1, 1, 44]], 200, 0), 0.9)
+    shown = [edit.rows["old"]["picture"] for _, edit in task.sequences.plan(40, 16, [0])]
+    assert (
+        sum(each["clip"][0] == 1 and each["frame"].min() <= 44 <= each["frame"].max() for each in shown) > 30
+    )
+
+
+def test_a_network_grows_without_a_setback_and_is_calibrated_on_held_out_videos(recipe):
+    released = Path(__file__).parents[1] / "released/format-1/models/fast"
+    larger = "held_out_videos = ['two']\narchitecture = {flow = true, encoder_dilations = [1, 2, 4, 1]}\n"
+    text = RECIPE.replace('"fast"', f'"fast"\nstart_from = "{released.as_posix()}"')
+    recipe.write_text(text.replace("[settings]\n", f"[settings]\n{larger}"))
+    task = first_task(recipe)
+    plans = task.sequences.plan(12, 32, [0])
+    assert {clip for _, edit in plans for clip in edit.rows["old"]["picture"]["clip"]} <= {-1, 0}
+    frames = task.sequences.render(plans[:1])
+    with torch.no_grad():
+        torch.testing.assert_close(
+            task.network.eval()(frames), load_network(released).eval()(frames), atol=0.01, rtol=0
+        )
+    Path("grown").mkdir()
+    task.export(Path("grown"), {})
+    settings = sbdkit.load_detector("grown").settings
+    assert settings.architecture == Architecture(True, (1, 2, 4, 1))
+    assert settings.calibration.offsets["sharp"] > 0
+    assert [row[:3] for row in sbdkit.detect("labelled/two.mp4", "grown").transitions] == [("sharp", 44, 45)]
+
+
 def test_videos_of_a_test_split_are_never_trained_on(recipe):
     Path("labelled/videos.csv").write_text("video,file,split\none,one.mp4,test\ntwo,two.mp4,train\n")
     loaded = load_recipe(recipe)
@@ -121,6 +181,9 @@ def test_ignore_ranges_teach_nothing():
         ("steps = 12", "steps = 0", "tiny.toml: schedule.steps"),
         ("batch =", "bach =", "schedule.bach: no such key"),
         ("sequence_frames = 32", 'held_out_effects = ["sparkle"]', "no effect or matte family 'sparkle'"),
+        ("sequence_frames = 32", 'held_out_videos = ["three"]', "no training video 'three'"),
+        ("sequence_frames = 32", "architecture = {flw = true}", "settings.architecture.flw: no such key"),
+        ("sequence_frames = 32", "architecture = {head_dilations = [0]}", "give 1 to 32 dilations"),
         ("[settings]", "[settings", "tiny.toml: not TOML"),
         ('"labelled"', '"absent"', "sbdkit ingest absent"),
     ],

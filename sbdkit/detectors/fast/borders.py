@@ -12,8 +12,8 @@ from sbdkit.core.resizing import enlarge
 Pixels = NDArray[np.uint8]
 
 _OPENING_FRAMES = 200
-_LARGEST_PICTURE = 0.6  # as a share of the frame: ordinary letterboxes do no harm
-_SMALLEST_SIDE = 4
+_MAX_PICTURE = 0.6  # as a share of the frame: ordinary letterboxes do no harm
+_MIN_SIDE = 4
 _FLAT_LEVELS = 10
 _FILLED = 0.3  # of a picture's edge, or of borders that are gone; a title's letters fill less
 
@@ -53,13 +53,13 @@ def _find_window(frames: Pixels) -> _Window | None:
     differs = _differs(frames, colour)
     filled = differs.sum(0) / max(1, differs.any((1, 2)).sum())
     rows, columns = (np.flatnonzero(filled.any(axis)) for axis in (1, 0))
-    if min(len(rows), len(columns)) < _SMALLEST_SIDE:
+    if min(len(rows), len(columns)) < _MIN_SIDE:
         return None
     window = _Window(slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1), colour)
     inside = filled[window.rows, window.columns]
     edges = inside[1], inside[-2], inside[:, 1], inside[:, -2]  # the outermost pixels are partly border
     is_picture = min(edge.mean() for edge in edges) > _FILLED
-    return window if is_picture and inside.size < _LARGEST_PICTURE * filled.size else None
+    return window if is_picture and inside.size < _MAX_PICTURE * filled.size else None
 
 
 def _frames_with_borders(frames: Pixels, window: _Window) -> int:

@@ -1,6 +1,7 @@
 """From the network's outputs to typed, scored intervals."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,39 +11,58 @@ from sbdkit.detectors.blocks import logistic
 from sbdkit.detectors.fast.layout import CENTRE, CUT, GRADUAL, KIND_OUTPUTS, KINDS
 
 LOWEST_PEAK = 0.03  # weaker candidates are of no use even to a curve
+# Two graduals that touch are told apart by two sure middles, with a valley between them.
+_SURE_MIDDLE = 0.5
+_VALLEY = 0.6  # as a share of the lower middle
 
-Chances = NDArray[np.float64]
+Probabilities = NDArray[np.float64]
 
 
-def gap_chances(logits: NDArray[np.float32]) -> Chances:
-    """For each frame, the chance that a transition of any kind covers the gap after it."""
-    chances = np.minimum(logistic(logits[:, CUT]) + logistic(logits[:, GRADUAL]), 1)
-    chances[-1] = 0
-    return chances
+def gap_probabilities(logits: NDArray[np.float32]) -> Probabilities:
+    """For each frame, the probability that a transition of any kind covers the gap after it."""
+    probabilities = np.minimum(logistic(logits[:, CUT]) + logistic(logits[:, GRADUAL]), 1)
+    probabilities[-1] = 0
+    return probabilities
 
 
 def find_candidates(logits: NDArray[np.float32]) -> list[Transition]:
     """Candidates in order. They never overlap and no threshold shapes them, so any can be applied later."""
-    chances = gap_chances(logits)
+    probabilities = gap_probabilities(logits)
+    outputs = logistic(logits[:, [CUT, GRADUAL, CENTRE]]).T
     candidates = []
-    for pre, post in _hills(chances):
-        cut, gradual, centre = logistic(logits[pre:post, [CUT, GRADUAL, CENTRE]]).T
-        if post == pre + 1 or cut.max() > gradual.max():
-            gap = pre + int(cut.argmax())
-            candidates.append(Transition(Kind.SHARP, gap, gap + 1, float(chances[gap])))
-        elif pre > 0 and post < len(logits) - 1:  # a fade that touches either end divides no two shots
-            kind = KINDS[int((gradual @ logits[pre:post, KIND_OUTPUTS]).argmax())]
-            score = np.sqrt(chances[pre:post].mean() * centre.max())
-            candidates.append(Transition(kind, pre, post, float(score)))
+    for first, stop in _peaks(probabilities):
+        for pre, post in pairwise([first, *first + _valleys(*outputs[1:, first:stop]), stop]):
+            pre, post = int(pre), int(post)
+            cut, gradual, centre = outputs[:, pre:post]
+            if post == pre + 1 or cut.max() > gradual.max():
+                gap = pre + int(cut.argmax())
+                candidates.append(Transition(Kind.SHARP, gap, gap + 1, float(probabilities[gap])))
+            elif pre > 0 and post < len(logits) - 1:  # a fade that touches either end divides no two shots
+                kind = KINDS[int((gradual @ logits[pre:post, KIND_OUTPUTS]).argmax())]
+                # Doubt whether it is a cut or a short gradual is no doubt that it is a transition.
+                score = min(np.sqrt(gradual.max() * centre.max()) + cut.max(), 1)
+                candidates.append(Transition(kind, pre, post, float(score)))
     return candidates
 
 
-def _hills(chances: Chances) -> Iterator[tuple[int, int]]:
+def _valleys(gradual: Probabilities, centre: Probabilities) -> NDArray[np.intp]:
+    """Where a span holds several graduals, the gaps that divide them."""
+    if len(centre) < 3:
+        return np.zeros(0, np.intp)
+    rim = np.minimum(np.maximum.accumulate(centre), np.maximum.accumulate(centre[::-1])[::-1])
+    edges = np.flatnonzero(np.diff((rim > _SURE_MIDDLE) & (centre < _VALLEY * rim))) + 1
+    return np.array([start + gradual[start:stop].argmin() for start, stop in edges.reshape(-1, 2)], np.intp)
+
+
+def _peaks(probabilities: Probabilities) -> Iterator[tuple[int, int]]:
     """Each peak's span at half its height, unless that span holds a higher peak."""
-    padded = np.pad(chances, 1)
+    padded = np.pad(probabilities, 1)
     heights = padded.tolist()
     for peak in (
-        np.flatnonzero((chances >= LOWEST_PEAK) & (chances > padded[:-2]) & (chances >= padded[2:])) + 1
+        np.flatnonzero(
+            (probabilities >= LOWEST_PEAK) & (probabilities > padded[:-2]) & (probabilities >= padded[2:])
+        )
+        + 1
     ):
         height, start, stop = heights[peak], int(peak), int(peak)
         while height / 2 <= heights[start - 1] < height:

@@ -13,11 +13,12 @@ from sbdkit.core.files import content_hash
 from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import Block, split_into_blocks
 from sbdkit.detectors.fast.borders import without_borders
-from sbdkit.detectors.fast.decisions import find_candidates, gap_chances
-from sbdkit.detectors.fast.layout import ENCODER_FILE, ENCODER_REACH, FRAME_SIZE, HEAD_FILE, HEAD_REACH
-from sbdkit.detectors.fast.onnx_stage import OnnxStage
+from sbdkit.detectors.fast.decisions import find_candidates, gap_probabilities
+from sbdkit.detectors.fast.layout import ENCODER_FILE, FRAME_SIZE
+from sbdkit.detectors.fast.onnx_stage import onnx_stages
 from sbdkit.detectors.fast.pacing import Pacer
-from sbdkit.detectors.model_folder import WEIGHTS_FILE, read_model_info
+from sbdkit.detectors.fast.settings import ModelSettings, read_settings
+from sbdkit.detectors.model_folder import MODEL_FILE, WEIGHTS_FILE
 from sbdkit.video.frames import FrameBatch, Size
 
 SHIPPED_MODEL = Path(__file__).parent / "model"
@@ -38,6 +39,7 @@ class FastDetector:
     name: str
     weights_hash: str
     threshold: float
+    settings: ModelSettings
     encoder: Stage
     head: Stage
     encoder_block: int = 128
@@ -45,30 +47,33 @@ class FastDetector:
     frame_size: Size = FRAME_SIZE
 
     def logits(self, frames: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+        architecture = self.settings.architecture
         with ThreadPoolExecutor(2, "sbdkit-network") as pool:
             for stage in self.encoder, self.head:  # while the first frames are decoded
                 pool.submit(stage.prepare)
-            blocks = split_into_blocks(frames, self.encoder_block, ENCODER_REACH)
+            blocks = split_into_blocks(frames, self.encoder_block, architecture.encoder_reach)
             codes = _two_at_a_time(pool, self.encoder, blocks)
             yield from (
-                _run(self.head, block) for block in split_into_blocks(codes, self.head_block, HEAD_REACH)
+                _run(self.head, block)
+                for block in split_into_blocks(codes, self.head_block, architecture.head_reach)
             )
 
     def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]:
         pacer = Pacer()
         reached = 0
         blocks = split_into_blocks(
-            self.logits(without_borders(pacer.thin(batches))), _LONGEST_GRADUAL, _LONGEST_GRADUAL
+            self.logits(without_borders(pacer.pace(batches))), _LONGEST_GRADUAL, _LONGEST_GRADUAL
         )
         for logits, first, own in blocks:
             candidates = []
             for found in find_candidates(logits):
                 pre, post = first + found.pre_frame, first + found.post_frame
                 if found.pre_frame in own and pre >= reached:
-                    candidates.append(pacer.place(found._replace(pre_frame=pre, post_frame=post)))
+                    if placed := pacer.place(found._replace(pre_frame=pre, post_frame=post)):
+                        candidates.append(self.settings.calibration(placed))
                     reached = post
             yield Findings(
-                candidates, pacer.spread(gap_chances(logits)[own.start : own.stop], first + own.start)
+                candidates, pacer.spread(gap_probabilities(logits)[own.start : own.stop], first + own.start)
             )
 
 
@@ -89,16 +94,17 @@ def _two_at_a_time(pool: ThreadPoolExecutor, stage: Stage, blocks: Iterable[Bloc
 def load(folder: Path | None, device: str) -> FastDetector:
     model = folder or SHIPPED_MODEL
     name = folder.resolve().name if folder else "fast"
-    threshold = read_model_info(model, known_networks=["fast"]).threshold
+    settings, threshold = read_settings(model)
     # The encoder too, because the same weights can be rounded to 8 bits in other ways.
-    weights_hash = content_hash(model / WEIGHTS_FILE, model / ENCODER_FILE)
+    weights_hash = content_hash(model / WEIGHTS_FILE, model / ENCODER_FILE, model / MODEL_FILE)
     if device == "cpu":
-        # Optimising the head takes longer than it saves in minutes of video.
-        stages = OnnxStage(model / ENCODER_FILE, optimise=True), OnnxStage(model / HEAD_FILE, optimise=False)
+        stages = onnx_stages(model)
         if folder:  # a user's damaged model should fail now, not once for every video
             for stage in stages:
                 stage.prepare()
-        return FastDetector(name, weights_hash, threshold, *stages)
+        return FastDetector(name, weights_hash, threshold, settings, *stages)
     from sbdkit.detectors.fast.torch_stage import torch_stages
 
-    return FastDetector(name, weights_hash, threshold, *torch_stages(model, device), GPU_BLOCK, GPU_BLOCK)
+    return FastDetector(
+        name, weights_hash, threshold, settings, *torch_stages(model, device), GPU_BLOCK, GPU_BLOCK
+    )

@@ -1,5 +1,7 @@
 """What the torch network and its torch-free users agree on."""
 
+from dataclasses import dataclass
+
 from sbdkit.core.transitions import Kind
 from sbdkit.video.frames import Size
 
@@ -7,13 +9,9 @@ FRAME_SIZE = Size(48, 32)
 ENCODER_FILE = "encoder.onnx"
 HEAD_FILE = "head.onnx"
 
-ENCODER_DILATIONS = (1, 2, 4)
 LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 36)
-HEAD_DILATIONS = (1, 2, 4, 8, 16, 3, 1)
-
-# How many frames on each side an output depends on: chunks need margins this wide.
-ENCODER_REACH = 1 + sum(ENCODER_DILATIONS)
-HEAD_REACH = max(LAGS) + sum(HEAD_DILATIONS)
+MAX_BLOCKS = 32
+MAX_REACH = 120  # frames; with its margin, a reach must fit in one of the encoder's blocks
 
 # The outputs at a frame describe the gap between it and the next.
 CUT = 0  # the gap is a cut
@@ -22,3 +20,37 @@ CENTRE = 2  # the gap is near the middle of a gradual
 KIND_OUTPUTS = slice(3, 7)
 KINDS = (Kind.DISSOLVE, Kind.FADE, Kind.WIPE, Kind.OTHER)
 OUTPUTS = KIND_OUTPUTS.stop
+
+
+@dataclass(frozen=True, slots=True)
+class Architecture:
+    """Stored in `model.json`. The defaults describe a model that states none."""
+
+    flow: bool = False  # motion compensation
+    # One residual block for each dilation in time. The encoder's first works on finer maps than the rest.
+    encoder_dilations: tuple[int, ...] = (1, 2, 4)
+    head_dilations: tuple[int, ...] = (1, 2, 4, 8, 16, 3, 1)
+
+    def __post_init__(self) -> None:
+        for dilations in self.encoder_dilations, self.head_dilations:
+            if not 1 <= len(dilations) <= MAX_BLOCKS or min(dilations) < 1 or sum(dilations) > MAX_REACH:
+                raise ValueError(
+                    f"give 1 to {MAX_BLOCKS} dilations, from 1 up and with a sum of at most {MAX_REACH}"
+                )
+
+    @property
+    def encoder_reach(self) -> int:
+        """How many frames on each side an output depends on: blocks need margins this wide."""
+        return 1 + self.flow + sum(self.encoder_dilations)
+
+    @property
+    def head_reach(self) -> int:
+        return max(LAGS) + sum(self.head_dilations)
+
+    def extends(self, other: "Architecture") -> bool:
+        """Whether it has all of the other's layers, in the same places."""
+        return (
+            self.flow >= other.flow
+            and self.encoder_dilations[: len(other.encoder_dilations)] == other.encoder_dilations
+            and self.head_dilations[: len(other.head_dilations)] == other.head_dilations
+        )

@@ -1,15 +1,20 @@
 """The `fast` network: an encoder that sees a few frames of pixels, and a head that sees seconds of codes."""
 
+from typing import TypeVar
+
 import torch
 import torch.nn.functional as functional
 from torch import Tensor, nn
 
-from sbdkit.detectors.fast.layout import ENCODER_DILATIONS, HEAD_DILATIONS, LAGS, OUTPUTS
+from sbdkit.detectors.fast.flow import CELL_FEATURES, FRAME_FEATURES, FlowFeatures
+from sbdkit.detectors.fast.layout import LAGS, OUTPUTS, Architecture
 
 _MOTION, _EMBEDDING, _THUMBNAIL = 128, 64, 3 * 12 * 8
 _CODE_PARTS = (_MOTION, 2, _EMBEDDING, _EMBEDDING, _THUMBNAIL)
 _AREA_LAGS = (1, 3, 8, 24)
 _HEAD_WIDTH = 96
+
+Layer = TypeVar("Layer", bound=nn.Module)
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -19,6 +24,21 @@ def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 def _conv_in_time(channels: int, dilation: int) -> nn.Conv2d:
     return nn.Conv2d(channels, channels, (3, 1), padding=(dilation, 0), dilation=(dilation, 1), bias=False)
+
+
+def _silent(layer: Layer) -> Layer:
+    """The last layer of a branch starts at zero, so that a trained network can grow without a setback."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def _branch(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), _silent(nn.Linear(hidden, outputs)))
+
+
+def _in_floats(inputs: Tensor) -> torch.autocast:
+    return torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False)
 
 
 def _mean_and_max(maps: Tensor) -> Tensor:
@@ -38,7 +58,7 @@ class PatchStem(nn.Module):
         weights = self.project.weight.split([int(part.shape[-1]) for part in parts], 1)
         first, *others = map(functional.linear, parts, weights)
         maps = sum(others, first).reshape(-1, 8, 12, self.project.out_features)
-        return self.normalise(maps.permute(0, 3, 1, 2)).relu_()
+        return self.normalise(maps.permute(0, 3, 1, 2))
 
 
 class SpaceTimeBlock(nn.Module):
@@ -47,7 +67,7 @@ class SpaceTimeBlock(nn.Module):
     def __init__(self, channels: int, dilation: int) -> None:
         super().__init__()
         self.space = _conv(channels, channels)
-        self.time = nn.Sequential(_conv_in_time(channels, dilation), nn.BatchNorm2d(channels))
+        self.time = nn.Sequential(_conv_in_time(channels, dilation), _silent(nn.BatchNorm2d(channels)))
 
     def forward(self, maps: Tensor, sequences: int) -> Tensor:
         _, channels, height, width = maps.shape
@@ -60,14 +80,18 @@ class SpaceTimeBlock(nn.Module):
 class Encoder(nn.Module):
     """uint8 (sequences, frames, 32, 48, RGB) to one code a frame: motion, brightness and three likenesses."""
 
-    def __init__(self) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
+        fine, *coarse = architecture.encoder_dilations
         self.stem = PatchStem(8, 32)
-        self.fine = SpaceTimeBlock(32, ENCODER_DILATIONS[0])
+        self.flow = FlowFeatures() if architecture.flow else None
+        if self.flow:
+            self.flow_stem = _branch(CELL_FEATURES, 32, 32)
+        self.fine = SpaceTimeBlock(32, fine)
         self.reduce = _conv(32, 48, stride=2)
-        self.coarse = nn.ModuleList(SpaceTimeBlock(48, dilation) for dilation in ENCODER_DILATIONS[1:])
+        self.coarse = nn.ModuleList(SpaceTimeBlock(48, dilation) for dilation in coarse)
         self.motion_layout = nn.Linear(48 * 24, _MOTION - 96)
-        self.appearance = nn.Sequential(PatchStem(3, 16), _conv(16, 32, stride=2), _conv(32, 32))
+        self.appearance = nn.ModuleList([PatchStem(3, 16), _conv(16, 32, stride=2), _conv(32, 32)])
         self.content = nn.Linear(64, _EMBEDDING)
         self.layout = nn.Linear(32 * 24, _EMBEDDING)
 
@@ -76,9 +100,9 @@ class Encoder(nn.Module):
         # Two moves of one axis each: onnxruntime has quick paths for those alone.
         patches = frames.reshape(-1, 4, 12, 12).transpose(1, 2).reshape(-1, 16, 3).transpose(1, 2)
         patches = patches.reshape(sequences, -1, 96, 48).float()
-        thumbnails = (patches.reshape(-1, 16) @ patches.new_full((16, 1), 1 / (16 * 255))).reshape(
-            -1, _THUMBNAIL
-        )
+        with _in_floats(frames):  # a slow dissolve is finer than bfloat16
+            thumbnails = patches.reshape(-1, 16) @ patches.new_full((16, 1), 1 / (16 * 255))
+        thumbnails = thumbnails.reshape(-1, _THUMBNAIL)
         brightness = thumbnails.mean(1, keepdim=True)
         contrast = (thumbnails - brightness).square().mean(1, keepdim=True).sqrt()
         # Dividing by contrast makes dark scenes look like bright ones; the head still gets both numbers.
@@ -91,10 +115,17 @@ class Encoder(nn.Module):
         change = change / (change.abs() + knee)
 
         maps = self.stem(plain, change, change[..., 16:32].abs(), bend / (bend + knee))
-        maps = self.reduce(self.fine(maps, sequences))
+        flow_parts = []
+        if self.flow:
+            with _in_floats(frames):
+                cells, whole = self.flow(frames[..., 1].float() / unit.float())
+            maps = maps + self.flow_stem(cells.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+            flow_parts.append(whole)
+        maps = self.reduce(self.fine(maps.relu(), sequences))
         for block in self.coarse:
             maps = block(maps, sequences)
-        looks = self.appearance(plain)
+        stem, reduce, refine = self.appearance
+        looks = refine(reduce(stem(plain).relu()))
         parts = [
             _mean_and_max(maps),
             self.motion_layout(maps.flatten(1)),
@@ -102,15 +133,17 @@ class Encoder(nn.Module):
             self.content(_mean_and_max(looks)),
             self.layout(looks.flatten(1)),
             thumbnails,
+            *flow_parts,
         ]
-        return torch.cat(parts, 1).reshape(sequences, -1, sum(_CODE_PARTS))
+        return torch.cat(parts, 1).reshape(sequences, -1, sum(int(part.shape[1]) for part in parts))
 
 
 class Head(nn.Module):
     """(sequences, frames, code) to the logits that `layout` names, from how frames differ at many lags."""
 
-    def __init__(self) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
+        self.flow_entry = _branch(FRAME_FEATURES, 48, _HEAD_WIDTH) if architecture.flow else None
         features = _MOTION + 2 + 13 * len(LAGS) + 2 * len(_AREA_LAGS)
         self.entry = nn.Sequential(nn.BatchNorm2d(features), nn.Conv2d(features, _HEAD_WIDTH, 1))
         self.blocks = nn.ModuleList(
@@ -118,16 +151,29 @@ class Head(nn.Module):
                 _conv_in_time(_HEAD_WIDTH, dilation),
                 nn.BatchNorm2d(_HEAD_WIDTH),
                 nn.ReLU(inplace=True),
-                nn.Conv2d(_HEAD_WIDTH, _HEAD_WIDTH, 1),
+                _silent(nn.Conv2d(_HEAD_WIDTH, _HEAD_WIDTH, 1)),
             )
-            for dilation in HEAD_DILATIONS
+            for dilation in architecture.head_dilations
         )
         self.exit = nn.Sequential(nn.BatchNorm2d(_HEAD_WIDTH), nn.ReLU(inplace=True))
         self.logits = nn.Linear(_HEAD_WIDTH, OUTPUTS)
         nn.init.constant_(self.logits.bias, -3)  # transitions are rare
 
     def forward(self, codes: Tensor) -> Tensor:
-        motion, light, content, layout, thumbnails = codes.split(_CODE_PARTS, 2)
+        codes = codes.float()
+        # It takes small differences of large products, which mixed precision would lose.
+        with _in_floats(codes):
+            state = self.entry(self._compare(codes).unsqueeze(2).permute(0, 3, 1, 2))
+        if self.flow_entry:
+            flow = codes[..., sum(_CODE_PARTS) :].detach()
+            state = state + self.flow_entry(flow).unsqueeze(2).permute(0, 3, 1, 2)
+        for block in self.blocks:
+            state = state + block(state)
+        return self.logits(self.exit(state).flatten(2).transpose(1, 2))
+
+    @staticmethod
+    def _compare(codes: Tensor) -> Tensor:
+        motion, light, content, layout, thumbnails = codes[..., : sum(_CODE_PARTS)].split(_CODE_PARTS, 2)
         thumbnails = thumbnails.detach()
         centred = thumbnails - thumbnails.mean(2, keepdim=True)
         pairs = _Pairs(codes)
@@ -148,10 +194,7 @@ class Head(nn.Module):
             (across - before - after) / (2 * (before * after).sqrt() + 1e-4),
             _changed_areas(thumbnails),
         ]
-        state = self.entry(torch.cat(features, 2).unsqueeze(2).permute(0, 3, 1, 2))
-        for block in self.blocks:
-            state = state + block(state)
-        return self.logits(self.exit(state).flatten(2).transpose(1, 2))
+        return torch.cat(features, 2)
 
 
 def _neighbours(codes: Tensor, lags: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
@@ -190,13 +233,11 @@ def _changed_areas(thumbnails: Tensor) -> Tensor:
 
 
 class FastNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.encoder = Encoder()
-        self.head = Head()
+        self.architecture = architecture
+        self.encoder = Encoder(architecture)
+        self.head = Head(architecture)
 
     def forward(self, frames: Tensor) -> Tensor:
-        codes = self.encoder(frames)
-        # The head takes small differences of large products, which mixed precision would lose.
-        with torch.autocast(frames.device.type, enabled=False):
-            return self.head(codes.float())
+        return self.head(self.encoder(frames))

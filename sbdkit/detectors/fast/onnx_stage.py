@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError
+from sbdkit.detectors.fast.layout import ENCODER_FILE, HEAD_FILE
 
 
 def import_onnxruntime() -> Any:
@@ -49,3 +50,8 @@ class OnnxStage:
             return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(self._path, "not a usable ONNX model") from error
+
+
+def onnx_stages(folder: Path) -> tuple[OnnxStage, OnnxStage]:
+    """Optimising the head takes longer than it saves in minutes of video."""
+    return OnnxStage(folder / ENCODER_FILE, optimise=True), OnnxStage(folder / HEAD_FILE, optimise=False)

@@ -1,4 +1,4 @@
-"""One time scale for every frame rate: the network sees at most 42 frames a second."""
+"""One time scale for every frame rate: the network sees from 8 to 42 frames a second."""
 
 from array import array
 from collections.abc import Iterable, Iterator
@@ -11,35 +11,49 @@ from sbdkit.video.frames import FrameBatch
 
 _SHORTEST_STEP_SECONDS = 1 / 42
 _LONGEST_STEP_FRAMES = 6  # whatever the timestamps claim
+_HELD_RATE = 12  # a frame that is shown for long is repeated at this rate, so that it looks like a still shot
+_MAX_COPIES = 6
 
 
 class Pacer:
-    """Leaves frames out, and remembers enough about them to put results back on exact frames."""
+    """Leaves frames out or repeats them, and remembers enough to put results back on exact frames."""
 
     def __init__(self) -> None:
         self._kept = array("i")
         # For each kept frame: how far back lies the frame that changed most, since the kept one before
         self._sharpest = array("B")
         self._kept_seconds = -np.inf
+        self._copies = 1
         self._held: list[tuple[int, NDArray[np.uint8]]] = []  # the last kept frame and those left out since
 
-    def thin(self, batches: Iterable[FrameBatch]) -> Iterator[NDArray[np.uint8]]:
+    def pace(self, batches: Iterable[FrameBatch]) -> Iterator[NDArray[np.uint8]]:
         for batch in batches:
             frames = zip(batch.indices.tolist(), batch.seconds.tolist(), batch.pixels, strict=True)
-            keep = [self._offer(*frame) for frame in frames]
-            if any(keep):
-                yield batch.pixels[keep]
+            if shown := [picture for frame in frames for picture in self._offer(*frame)]:
+                yield np.array(shown)
         if len(self._held) > 1:
             self._keep_last()
             yield self._held[0][1][None]
+        elif copies := self._repeat_last():  # its own length is unknown, so it takes that of the one before
+            yield np.array(copies)
 
-    def _offer(self, index: int, seconds: float, pixels: NDArray[np.uint8]) -> bool:
+    def _offer(self, index: int, seconds: float, pixels: NDArray[np.uint8]) -> list[NDArray[np.uint8]]:
+        # Only a kept frame is repeated: after one that was left out, the next kept one stands for both.
+        lasted = seconds - self._kept_seconds if len(self._held) == 1 else 0
+        self._copies = min(round(lasted * _HELD_RATE), _MAX_COPIES)
+        copies = self._repeat_last()
         self._held.append((index, pixels))
         if seconds - self._kept_seconds < _SHORTEST_STEP_SECONDS and len(self._held) <= _LONGEST_STEP_FRAMES:
-            return False
+            return []
         self._kept_seconds = seconds
         self._keep_last()
-        return True
+        return [*copies, pixels]
+
+    def _repeat_last(self) -> list[NDArray[np.uint8]]:
+        copies = self._held[:1] * (self._copies - 1)
+        self._kept.extend(index for index, _ in copies)
+        self._sharpest.extend(0 for _ in copies)
+        return [pixels for _, pixels in copies]
 
     def _keep_last(self) -> None:
         sharpest = -1
@@ -50,12 +64,15 @@ class Pacer:
         self._kept.append(self._held[-1][0])
         del self._held[:-1]
 
-    def place(self, found: Transition) -> Transition:
-        """The video's own frames for a transition between kept ones."""
-        if found.kind is Kind.SHARP:
-            post = self._kept[found.post_frame] - self._sharpest[found.post_frame]
-            return found._replace(pre_frame=post - 1, post_frame=post)
-        return found._replace(pre_frame=self._kept[found.pre_frame], post_frame=self._kept[found.post_frame])
+    def place(self, found: Transition) -> Transition | None:
+        """The video's own frames for a transition between kept ones. None between copies of one frame."""
+        pre, post = self._kept[found.pre_frame], self._kept[found.post_frame]
+        if pre == post:
+            return None
+        if found.kind is Kind.SHARP or post == pre + 1:
+            post -= self._sharpest[found.post_frame]
+            return found._replace(kind=Kind.SHARP, pre_frame=post - 1, post_frame=post)
+        return found._replace(pre_frame=pre, post_frame=post)
 
     def spread(self, scores: NDArray[np.float64], first: int) -> NDArray[np.float32]:
         """A score for every frame, from those of the kept frames from `first` on."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from sbdkit.detectors.fast.network import FastNetwork
+from sbdkit.detectors.fast.settings import read_settings
 from sbdkit.detectors.torch_models import find_device, inference_on, load_weights
 
 
@@ -25,8 +26,9 @@ class TorchStage:
 
 
 def load_network(folder: Path) -> FastNetwork:
+    architecture = read_settings(folder)[0].architecture
     with torch.random.fork_rng(devices=[]):  # building a network draws its first weights
-        network = FastNetwork()
+        network = FastNetwork(architecture)
     load_weights(network, folder)
     return network
 
