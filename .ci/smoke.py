@@ -58,7 +58,7 @@ def check_detecting() -> None:
 def check_review() -> None:
     found = sbdkit.detect("a.mov")
     item = Candidate("a", sbdkit.Kind.SHARP, 89, 90, 1.0)
-    write_candidates(Candidates(Path("mined"), "a", "fast", "", {"a": found.to_video()}, (item,)))
+    write_candidates(Candidates(Path("mined"), "a", "fast", "", {"a": found.as_labels()}, (item,)))
     Path("mined/frames").mkdir()
     with subprocess.Popen([*COMMAND, "review", "mined", "--by", "ci"], stdout=subprocess.PIPE) as server:
         try:

@@ -1,4 +1,6 @@
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from sbdkit.cli import main
+from tests.support.edited import write_edited_video
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -55,3 +58,19 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def ffmpeg(ffmpeg_binary):
+    def run(arguments):
+        command = [ffmpeg_binary, "-nostdin", "-v", "error", "-y", *shlex.split(arguments)]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+    return run
+
+
+@pytest.fixture
+def video(tmp_path):
+    """60 frames at 25 a second, with new shots at 20 and 40."""
+    write_edited_video(tmp_path / "a.mp4", [(19, 20), (39, 40)], 60)
+    return "a.mp4"

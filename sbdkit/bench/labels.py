@@ -5,7 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
+from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind, Transition
 
 TRANSITIONS_A_VIDEO = 100

@@ -1,11 +1,12 @@
 """Options and terminal output that commands share."""
 
 import json
+import re
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,79 @@ ray_option = click.option(
     metavar="[ADDRESS]",
     help="Run on Ray Data: at ADDRESS, at $RAY_ADDRESS, or on the cluster that runs here, if any.",
 )
+DETECTOR_HELP = (
+    "fast, deepsbd, histogram, liu, another that is installed, a model's folder, module:Name or file.py:Name."
+)
+detector_option = click.option("-d", "--detector", help=f"{DETECTOR_HELP}  [default: fast]")
+threshold_option = click.option(
+    "-t",
+    "--threshold",
+    type=float,
+    help="Lowest score that counts as a transition.  [default: the detector's or the run's]",
+)
+run_format_option = click.option(
+    "--run-format", metavar="F", help="The format of a run, where it is ambiguous."
+)
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Also replace files that were edited or made elsewhere."
+)
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def together(*options: Decorator) -> Decorator:
+    return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
+
+
+def _parse_crop(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d{1,9}(\s*,\s*\d{1,9}){3}", text.strip()):
+        raise click.BadParameter(f"'{text}' is not X,Y,WIDTH,HEIGHT in pixels, such as 0,140,1920,800")
+    return tuple(map(int, text.split(",")))
+
+
+# Shared by `detect` and `split`. Each is named as the keyword that it sets.
+shot_options = together(
+    detector_option,
+    threshold_option,
+    click.option(
+        "--run",
+        type=LocalPath(path_type=Path),
+        help="Take the transitions from this run or label file instead of detecting them.",
+    ),
+    run_format_option,
+    click.option(
+        "--gapless/--clean",
+        default=None,
+        help="Split each gradual in its middle, or leave its blended frames out.  [default: clean]",
+    ),
+    click.option("--min-length", metavar="TIME", help="A shorter shot loses the weaker of its boundaries."),
+    click.option("--max-length", metavar="TIME", help="A longer shot is divided into equal parts."),
+    click.option("--start", metavar="TIME", help="Leave out what comes before."),
+    click.option("--end", metavar="TIME", help="Leave out the rest."),
+    click.option(
+        "--crop", metavar="X,Y,W,H", callback=_parse_crop, help="Look for transitions in this rectangle only."
+    ),
+    click.option("--rate", metavar="FPS", help="Of image folders, and streams without timestamps."),
+    click.option("--exact", is_flag=True, help="Use one plain decoder: slower, with the same result."),
+    overwrite_option,
+    workers_option,
+    ray_option,
+    json_option,
+    device_option,
+    workspace_option,
+)
+TIME_HELP = "TIME is seconds (1.5), a clock time (00:01:30.5) or frames (15f)."
+
+
+def exit_on(failures: Sequence[object], videos: int = 0) -> None:
+    """List the videos that failed, if any, and end with status 1."""
+    for failure in failures:
+        click.echo(f"Error: {failure}", err=True)
+    if failures and videos > 1:
+        click.echo(f"{len(failures):,} of {videos:,} videos failed", err=True)
+    if failures:
+        raise click.exceptions.Exit(1)
 
 
 def echo_json(fields: Mapping[str, Any]) -> None:

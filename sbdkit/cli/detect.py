@@ -1,13 +1,13 @@
 """`sbdkit detect`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from sbdkit.cli.common import progress_bars, ray_option, workers_option
-from sbdkit.cli.shot_options import TIME_HELP, shot_options
+from sbdkit.cli.common import TIME_HELP, exit_on, progress_bars, shot_options
 from sbdkit.core.urls import shown
-from sbdkit.export.formats import FORMATS
+from sbdkit.writers.formats import FORMATS, THUMBNAIL_SIDE
 
 _ENDINGS = ", ".join(f"{each.name} ({each.endings[0]})" for each in FORMATS.values())
 
@@ -30,10 +30,8 @@ _ENDINGS = ", ".join(f"{each.name} ({each.endings[0]})" for each in FORMATS.valu
     help="Of the one output, or of what is printed.",
 )
 @click.option("--thumbnails", metavar="DIR", help="Write a picture of each shot here.")
-@click.option("--thumbnail-size", default=480, help="Their longer side in pixels, at most.")
+@click.option("--thumbnail-size", default=THUMBNAIL_SIDE, help="Their longer side in pixels, at most.")
 @shot_options
-@workers_option
-@ray_option
 def command(
     paths: tuple[str, ...],
     targets: tuple[str, ...],
@@ -49,9 +47,8 @@ def command(
     Parquet of an earlier call, to try another threshold or format without decoding again.
     """
     from sbdkit.core.wording import counted
-    from sbdkit.export.job import detect_to_files
-    from sbdkit.export.outputs import PRINTED, Output
-    from sbdkit.export.remote import staged_outputs
+    from sbdkit.jobs.detecting import detect_to_files
+    from sbdkit.jobs.outputs import PRINTED, Output
     from sbdkit.parallel import on_ray
 
     if format and len(targets) > 1:
@@ -62,17 +59,11 @@ def command(
     if as_json or not outputs:
         outputs.append(Output(FORMATS["jsonl" if as_json else "table"], PRINTED))
 
-    staging = staged_outputs(outputs, options["workspace"].root, options["overwrite"])
-    with staging as local, on_ray(ray), progress_bars() as progress:
+    with on_ray(ray), progress_bars() as progress:
         tally = detect_to_files(
-            paths, local, printer=lambda data: click.echo(data, nl=False), progress=progress, **options
+            paths, outputs, printer=partial(click.echo, nl=False), progress=progress, **options
         )
     if tally.videos and all(output.target != PRINTED for output in outputs):
         written = ", ".join(click.format_filename(shown(output.target)) for output in outputs)
         click.echo(f"{counted(tally.shots, 'shot')} in {counted(tally.videos, 'video')}: wrote {written}")
-    for failure in tally.failures:
-        click.echo(f"Error: {failure}", err=True)
-    if (total := tally.videos + len(tally.failures)) > 1 and tally.failures:
-        click.echo(f"{len(tally.failures):,} of {total:,} videos failed", err=True)
-    if tally.failures:
-        raise click.exceptions.Exit(1)
+    exit_on(tally.failures, tally.videos + len(tally.failures))

@@ -1,8 +1,16 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
+from sbdkit.cli.common import (
+    LocalPath,
+    echo_json,
+    json_option,
+    progress_bars,
+    workers_option,
+    workspace_option,
+)
 from sbdkit.core.workspace import Workspace
 
 
@@ -22,10 +30,10 @@ from sbdkit.core.workspace import Workspace
     help="Where the videos are. Each is decoded, and its length compared with the labels.",
 )
 @click.option("--strict", is_flag=True, help="Refuse a file with a transition that cannot be right.")
+@workers_option
+@json_option
 @workspace_option
-def command(
-    name: str, path: Path | None, format: str | None, videos: Path | None, strict: bool, workspace: Workspace
-) -> None:
+def command(name: str, path: Path | None, as_json: bool, workspace: Workspace, **options: Any) -> None:
     """Store annotations as the dataset NAME, in manifests/NAME/.
 
     PATH is a file or a folder in any known format. Without it, the labels are downloaded from their
@@ -36,8 +44,9 @@ def command(
     from sbdkit.datasets.summary import Entry
 
     with progress_bars() as progress:
-        dataset = ingest(
-            name, path, format=format, videos=videos, strict=strict, workspace=workspace, progress=progress
-        )
-    click.echo(Entry(name, dataset, card_for(dataset, workspace)).headline())
-    click.echo(f"Wrote {workspace.manifests / name}")
+        dataset = ingest(name, path, workspace=workspace, progress=progress, **options)
+    entry = Entry(name, dataset, card_for(dataset, workspace))
+    if as_json:
+        echo_json(entry.to_json())
+    else:
+        click.echo(f"{entry.headline()}\nWrote {workspace.manifests / name}")

@@ -1,51 +1,45 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sbdkit.cli.common import (
+    detector_option,
     device_option,
     echo_json,
+    exit_on,
     json_option,
+    overwrite_option,
     progress_bars,
     ray_option,
+    threshold_option,
     workers_option,
     workspace_option,
 )
-from sbdkit.core.workspace import Workspace
 
 
 @click.command()
-@click.argument("source", metavar="DATASET|DIR")
-@click.option("-d", "--detector", default="fast", help="A detector's name, or a trained model's folder.")
+@click.argument("source", metavar="DATASET|DIR|RUN")
+@detector_option
+@threshold_option
 @click.option(
     "-o",
     "--output",
+    "folder",
     metavar="DIR",
     help="The candidates folder.  [default: candidates/NAME in the workspace]",
 )
 @click.option(
     "-n", "--limit", default=500, type=click.IntRange(0), help="The most candidates left to review."
 )
-@click.option(
-    "--min-score", type=click.FloatRange(0, 1), help="[default: a quarter of the detector's threshold]"
-)
+@click.option("--min-score", type=click.FloatRange(0, 1), help="[default: a quarter of the threshold]")
 @device_option
+@overwrite_option
 @workers_option
 @ray_option
 @json_option
 @workspace_option
-def command(
-    source: str,
-    detector: str,
-    output: str | None,
-    limit: int,
-    min_score: float | None,
-    device: str,
-    workers: int | None,
-    ray: bool | str,
-    as_json: bool,
-    workspace: Workspace,
-) -> None:
+def command(source: str, folder: str | None, ray: bool | str, as_json: bool, **options: Any) -> None:
     """Collect a detector's candidates, the most useful for training first.
 
     Labels sort them into none, sharp and gradual where there are any. `sbdkit review` is for the rest.
@@ -56,17 +50,7 @@ def command(
     from sbdkit.parallel import on_ray
 
     with on_ray(ray), progress_bars() as progress:
-        mined = mine(
-            source,
-            output,
-            detector,
-            limit=limit,
-            min_score=min_score,
-            device=device,
-            workspace=workspace,
-            workers=workers,
-            progress=progress,
-        )
+        mined = mine(source, folder, progress=progress, **options)
     counts = mined.counts
     if as_json:
         echo_json({"folder": str(mined.folder), **counts, "failed": [each.video for each in mined.failures]})
@@ -75,10 +59,7 @@ def command(
         if isinstance(mined.folder, Path) and any(counts.values()):
             saving = "" if counts["open"] else " --save NAME"
             click.echo(f"Next: sbdkit review {shlex.quote(str(mined.folder))}{saving}", err=True)
-    for failure in mined.failures:
-        click.echo(f"Error: {failure}", err=True)
-    if mined.failures:
-        raise SystemExit(1)
+    exit_on(mined.failures)
 
 
 def describe_counts(counts: dict[str, int]) -> str:

@@ -3,7 +3,14 @@ from typing import Any
 
 import click
 
-from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
+from sbdkit.cli.common import (
+    LocalPath,
+    echo_json,
+    json_option,
+    overwrite_option,
+    progress_bars,
+    workspace_option,
+)
 
 
 @click.command("report")
@@ -23,8 +30,10 @@ from sbdkit.cli.common import LocalPath, progress_bars, workspace_option
 )
 @click.option("--title", default="Shot boundary scores", help="The heading.")
 @click.option("--note", default="", show_default=False, help="A paragraph under the heading.")
+@overwrite_option
+@json_option
 @workspace_option
-def command(**options: Any) -> None:
+def command(as_json: bool, **options: Any) -> None:
     """Report all that has been scored in the workspace.
 
     Writes one self-contained HTML page, Markdown, LaTeX, CSV, and curves as PNG and SVG.
@@ -34,5 +43,9 @@ def command(**options: Any) -> None:
 
     with progress_bars() as progress:
         report = write_report(progress=progress, **options)
+    if as_json:
+        for score in report.scores:
+            echo_json(score.to_dict())
+        return
     click.echo(summary(report.scores))
     click.echo(f"\nWrote {report.page}, with Markdown, LaTeX, CSV and figures beside it.")

@@ -2,7 +2,19 @@ from typing import Any
 
 import click
 
-from sbdkit.cli.common import device_option, echo_json, json_option, progress_bars, workspace_option
+from sbdkit.cli.common import (
+    DETECTOR_HELP,
+    device_option,
+    echo_json,
+    exit_on,
+    json_option,
+    progress_bars,
+    ray_option,
+    run_format_option,
+    threshold_option,
+    workers_option,
+    workspace_option,
+)
 
 
 @click.command("score")
@@ -11,7 +23,7 @@ from sbdkit.cli.common import device_option, echo_json, json_option, progress_ba
     "--gt", required=True, metavar="DATASET", help="The reference: a dataset's name, or annotations."
 )
 @click.option(
-    "-d", "--detector", "detectors", multiple=True, metavar="DETECTOR", help="Run and score it. Repeats."
+    "-d", "--detector", "detectors", multiple=True, metavar="DETECTOR", help=f"{DETECTOR_HELP} Repeats."
 )
 @click.option(
     "--protocol",
@@ -21,30 +33,38 @@ from sbdkit.cli.common import device_option, echo_json, json_option, progress_ba
     metavar="P",
     help="overlap, trecvid, clipshots, transnet, pyscenedetect, or all. Repeats.",
 )
-@click.option("--threshold", type=float, help="Decide anew, from saved scores, which candidates count.")
+@threshold_option
 @click.option("--tolerance", type=int, help="Frames of slack, for transnet (2) and pyscenedetect (0).")
 @click.option("--short-gradual", type=int, help="The longest gradual that trecvid counts as a cut (5).")
 @click.option("--video", "videos", multiple=True, metavar="ID", help="Score only this video. Repeats.")
 @click.option("--split", metavar="NAME", help="Score only the videos of this split.")
 @click.option("--format", metavar="F", help="The format of the annotations, where it is ambiguous.")
-@click.option("--run-format", metavar="F", help="The format of the runs, where it is ambiguous.")
+@run_format_option
 @click.option("--per-video/--no-per-video", default=None, help="Print a row per video.  [default: if few]")
 @device_option
+@workers_option
+@ray_option
 @json_option
 @workspace_option
 def command(
-    gt: str, protocols: tuple[str, ...], per_video: bool | None, as_json: bool, **options: Any
+    gt: str,
+    protocols: tuple[str, ...],
+    per_video: bool | None,
+    as_json: bool,
+    ray: bool | str,
+    **options: Any,
 ) -> None:
     """Score runs and detectors against a reference.
 
     A RUN is a file, ours or a peer's, or the name of a stored run. Every run is filed in the workspace for
     `sbdkit report`. With no RUN and no detector, the dataset's stored runs are scored, or else `fast`.
     """
+    from sbdkit.parallel import on_ray
     from sbdkit.reporting.terminal import summary
     from sbdkit.scoring import PROTOCOLS, score_runs
 
     names = [name.lower() for name in protocols]
-    with progress_bars() as progress:
+    with on_ray(ray), progress_bars() as progress:
         scores, failures = score_runs(
             gt, protocols=list(PROTOCOLS) if "all" in names else names, progress=progress, **options
         )
@@ -53,7 +73,4 @@ def command(
             echo_json(score.to_dict())
     else:
         click.echo(summary(scores, per_video))
-    for failure in failures:
-        click.echo(f"Error: {failure}", err=True)
-    if failures:
-        raise click.exceptions.Exit(1)
+    exit_on(failures)

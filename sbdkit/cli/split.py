@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sbdkit.cli.common import LocalPath, echo_json, progress_bars
-from sbdkit.cli.shot_options import TIME_HELP, shot_options
-from sbdkit.core.workspace import Workspace
+from sbdkit.cli.common import TIME_HELP, LocalPath, echo_json, exit_on, progress_bars, shot_options
 
 if TYPE_CHECKING:
-    from sbdkit.export.clips.split import Clip
+    from sbdkit.jobs.splitting import Clip
 
 
 @click.command("split", epilog=TIME_HELP)
-@click.argument("video")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
     "-o",
     "--output",
@@ -28,23 +26,28 @@ if TYPE_CHECKING:
 @click.option("--crf", default=22.0, help="x264's quality: lower is better, and 0 is lossless.")
 @click.option("--preset", default="veryfast", help="x264's speed, from ultrafast to veryslow.")
 @shot_options
-def command(
-    video: str, folder: Path, detector: str, device: str, workspace: Workspace, as_json: bool, **options: Any
-) -> None:
-    """Write each shot of a video as a clip, exact to the frame and with all its sound."""
-    from sbdkit.detectors import load_detector
-    from sbdkit.export.clips.split import split
-    from sbdkit.export.writers.records import shot_fields
+def command(paths: tuple[str, ...], as_json: bool, ray: bool | str, **options: Any) -> None:
+    """Write each shot as a clip, exact to the frame and with all its sound.
 
-    loaded = detector if options["run"] else load_detector(detector, device=device, workspace=workspace)
-    with progress_bars() as progress:
-        clips = split(video, folder, loaded, progress=progress, **options)
-    for clip in clips:
+    A PATH is what `detect` takes: a video, a folder of them, or the JSON or Parquet of an earlier call.
+    """
+    from sbdkit.datasets.records import shot_fields
+    from sbdkit.jobs.runner import FailedVideosError
+    from sbdkit.jobs.splitting import split
+    from sbdkit.parallel import on_ray
+
+    def show(clip: "Clip") -> None:
         if as_json:
             fields = {"path": str(clip.path), "shot": clip.number, **shot_fields(clip.frames)}
             echo_json(fields | {"exact": clip.is_exact, "shots": list(map(shot_fields, clip.shots))})
         else:
             click.echo(f"{click.format_filename(clip.path)}  {_describe(clip)}")
+
+    try:
+        with on_ray(ray), progress_bars() as progress:
+            split(paths, on_clip=show, progress=progress, **options)
+    except FailedVideosError as error:
+        exit_on(error.failures)
 
 
 def _describe(clip: "Clip") -> str:

@@ -1,29 +1,28 @@
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sbdkit.cli.common import LocalPath, progress_bars, ray_option, workspace_option
+from sbdkit.cli.common import (
+    Decorator,
+    LocalPath,
+    echo_json,
+    json_option,
+    progress_bars,
+    ray_option,
+    together,
+    workspace_option,
+)
 from sbdkit.core.urls import shown
 from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace
 
 _FOLDER = LocalPath(file_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1)
-_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-
-def _together(*options: _Decorator) -> _Decorator:
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
 
 
 def _parse_size(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
@@ -37,8 +36,8 @@ def _parse_size(_: click.Context, __: click.Parameter, text: str) -> tuple[int, 
     return size
 
 
-def _job_options(usual_count: str, size: str) -> _Decorator:
-    return _together(
+def _job_options(usual_count: str, size: str) -> Decorator:
+    return together(
         click.option("--source", metavar="DATASET|DIR", help="The footage.  [default: the built-in clips]"),
         click.option("-n", "--count", type=click.IntRange(1), help=f"How many.  [default: {usual_count}]"),
         click.option("--seed", default=0, type=click.IntRange(0), help="One seed gives one result."),
@@ -54,17 +53,18 @@ def _job_options(usual_count: str, size: str) -> _Decorator:
             "-j", "--workers", type=click.IntRange(1), help="Processes.  [default: one a core, up to 6]"
         ),
         ray_option,
+        json_option,
         workspace_option,
     )
 
 
-_matte_options = _together(
+_matte_options = together(
     click.option("--mattes", type=_FOLDER, help="A folder of luma wipes.  [default: the built-in 196]"),
     click.option(
         "--hold-out", multiple=True, metavar="FAMILY", help="Keep a matte family for testing; repeatable."
     ),
 )
-_wipe_options = _together(
+_wipe_options = together(
     _matte_options,
     click.option("--softness", type=_SHARE, help="The edge's width.  [default: half hard, half up to 0.2]"),
     click.option("--border", default=0.0, type=_SHARE, help="The width of a white line on the edge."),
@@ -116,8 +116,7 @@ def _places(
     from sbdkit.parallel import on_ray
     from sbdkit.parallel.storage import mirrored, require_vacant, staged
 
-    if not overwrite:
-        require_vacant(output)
+    require_vacant(output, overwrite)
     with staged(output, workspace.root) as folder, on_ray(ray):
         if folder.is_file():
             raise click.BadParameter(f"{folder} is a file", param_hint="--output")
@@ -137,6 +136,7 @@ def _make_segments(
     overwrite: bool,
     workers: int | None,
     ray: bool | str,
+    as_json: bool,
     workspace: Workspace,
     **wipe_options: Any,
 ) -> None:
@@ -152,6 +152,9 @@ def _make_segments(
             plan, local, plan_only=plan_only, overwrite=overwrite, workers=workers, progress=progress
         )
     test = int(plan.rows["test"].sum())
+    if as_json:
+        echo_json({"folder": shown(folder), "segments": len(plan), "test": test})
+        return
     verb = "Planned" if plan_only else "Wrote"
     click.echo(f"{verb} {counted(len(plan), 'segment')} ({test:,} for testing) in {shown(folder)}")
 
@@ -176,6 +179,7 @@ def videos(
     hold_out: tuple[str, ...],
     overwrite: bool,
     ray: bool | str,
+    as_json: bool,
     workspace: Workspace,
     **options: Any,
 ) -> None:
@@ -191,6 +195,9 @@ def videos(
             footage, local, count or 10, editing, overwrite=overwrite, progress=progress, **options
         )
     kinds = Counter(row.kind for video in dataset.videos for row in video.transitions)
+    if as_json:
+        echo_json({"folder": shown(folder), "videos": len(dataset.videos), "transitions": kinds})
+        return
     summary = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common()) or "no transitions"
     verb = "Planned" if options["plan_only"] else "Wrote"
     click.echo(f"{verb} {counted(len(dataset.videos), 'video')} ({summary}) in {shown(folder)}")

@@ -2,7 +2,15 @@ from pathlib import Path
 
 import click
 
-from sbdkit.cli.common import LocalPath, device_option, progress_bars, workspace_option
+from sbdkit.cli.common import (
+    LocalPath,
+    device_option,
+    echo_json,
+    json_option,
+    overwrite_option,
+    progress_bars,
+    workspace_option,
+)
 from sbdkit.core.workspace import Workspace
 
 
@@ -22,6 +30,8 @@ from sbdkit.core.workspace import Workspace
     help="The model's folder.  [default: baselines/RECIPE-trained]",
 )
 @device_option
+@overwrite_option
+@json_option
 @workspace_option
 def command(
     recipe: str,
@@ -29,6 +39,8 @@ def command(
     steps: int | None,
     output: Path | None,
     device: str,
+    overwrite: bool,
+    as_json: bool,
     workspace: Workspace,
 ) -> None:
     """Train a detector from a recipe.
@@ -45,4 +57,10 @@ def command(
     if steps:
         chosen = replace(chosen, schedule=replace(chosen.schedule, steps=steps))
     with progress_bars() as progress:
-        click.echo(train(chosen, output, device=device, workspace=workspace, progress=progress))
+        folder = train(
+            chosen, output, device=device, overwrite=overwrite, workspace=workspace, progress=progress
+        )
+    if as_json:
+        echo_json({"folder": str(folder)})
+    else:
+        click.echo(folder)

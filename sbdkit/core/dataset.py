@@ -1,4 +1,4 @@
-"""Datasets and runs: videos, each with its transitions."""
+"""Datasets: videos, each with its transitions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,9 +10,7 @@ from sbdkit.core.optional import require
 from sbdkit.core.transitions import Kind, Transition
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
-    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,17 +68,3 @@ class Dataset:
             ],
             columns=["video", "kind", "pre_frame", "post_frame", "score", "problem"],
         )
-
-
-@dataclass(frozen=True, slots=True)
-class Run(Dataset):
-    """One detector's output. Its rows are candidates: those that pass `threshold` are detections."""
-
-    detector: str | None = None
-    weights_hash: str | None = None
-    threshold: float | None = None
-    settings: Mapping[str, str] = field(default_factory=dict)
-    frame_scores: Mapping[str, "NDArray[np.float32]"] = field(default_factory=dict, repr=False, compare=False)
-
-    def detections(self, video: Video) -> list[Transition]:
-        return [row for row in video.transitions if row.passes(self.threshold)]

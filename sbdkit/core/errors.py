@@ -35,5 +35,6 @@ class SbdkitWarning(UserWarning):
     """Something that the user should know about, although the work went on."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(without_secrets(message), SbdkitWarning, stacklevel=3)
+def warn(*messages: str) -> None:
+    for message in messages:
+        warnings.warn(without_secrets(message), SbdkitWarning, stacklevel=3)

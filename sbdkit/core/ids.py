@@ -2,8 +2,9 @@
 
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 
@@ -22,17 +23,19 @@ VIDEO_SUFFIXES = _suffixes(
 IMAGE_SUFFIXES = _suffixes("bmp dpx exr jp2 jpeg jpg pgm png ppm tga tif tiff webp")
 
 
-def video_ids(paths: Sequence[Path], root: Path | None) -> list[str]:
+def video_ids(paths: Sequence[Path | str], root: Path | None) -> list[str]:
     """The id of each path, in order: relative to `root` and without extension.
 
     Files that would share an id, such as `a.mp4` and `a.mkv`, keep their extensions.
     """
-    names = [PurePosixPath(name_below(path, root)) for path in paths]
-    stems = [
-        path.absolute().name if not name.name else str(name if path.is_dir() else name.with_suffix(""))
-        for path, name in zip(paths, names, strict=True)
-    ]
-    return _kept_apart([str(name) for name in names], stems)
+
+    def stem(path: Path, name: PurePosixPath) -> str:
+        return path.absolute().name if not name.name else str(name if path.is_dir() else name.with_suffix(""))
+
+    names = [name_below(Path(path), root) for path in paths]
+    return _kept_apart(
+        names, [stem(Path(path), PurePosixPath(name)) for path, name in zip(paths, names, strict=True)]
+    )
 
 
 def name_below(path: os.PathLike[str], root: os.PathLike[str] | None, system: ModuleType = os.path) -> str:
@@ -54,11 +57,28 @@ def without_video_suffix(name: str) -> str:
 
 def _kept_apart(names: Sequence[str], stems: Sequence[str]) -> list[str]:
     stem_of = dict(zip(names, stems, strict=True))
-    uses = Counter(stem.casefold() for stem in stem_of.values())
+    folded = sorted(stem.casefold() for stem in stem_of.values())
+    shared = {stem for stem, following in pairwise(folded) if stem == following}
     return [
-        name if uses[stem.casefold()] > 1 or stem in stem_of else stem
+        name if stem.casefold() in shared or stem in stem_of else stem
         for name, stem in zip(names, stems, strict=True)
     ]
+
+
+def spellings(names: Iterable[str]) -> list[list[str]]:
+    """The names in one table, grouped by the video that they mean, as `a`, `A` and `a.mp4` all do.
+
+    Where sbdkit writes two videos of one stem it gives both their extensions, so those stay apart.
+    """
+    groups = defaultdict(list)
+    for name in names:
+        groups[_path_key(name).removeprefix("./")].append(name)
+    found = []
+    for group in groups.values():
+        files = {_file_key(name) for name in group if without_video_suffix(name) != name}
+        is_one = len(files) <= 1 and any(without_video_suffix(name) == name for name in group)
+        found += [group] if is_one else [[name] for name in group]
+    return found
 
 
 def match_ids(left: Iterable[str], right: Iterable[str]) -> dict[str, str]:

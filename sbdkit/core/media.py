@@ -51,9 +51,14 @@ class Timeline:
         return self.ticks[:-1].astype(np.float64) * float(self.time_base)
 
     @property
+    def durations(self) -> NDArray[np.int64]:
+        """Of each frame, in ticks."""
+        return np.diff(self.ticks)
+
+    @property
     def usual_rate(self) -> Fraction:
         """From the median time between frames."""
-        return 1 / (Fraction(np.median(np.diff(self.ticks))) * self.time_base)
+        return 1 / (Fraction(np.median(self.durations)) * self.time_base)
 
     def frame_at(self, time: Fraction | float) -> int:
         """The frame on screen at this time; outside the video, the nearest one."""

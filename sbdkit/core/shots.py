@@ -41,14 +41,20 @@ class ShotRules:
     max_length: LengthLike | None = None  # a longer shot is divided into nearly equal parts
 
     def __post_init__(self) -> None:
-        shortest = parse_length(self.min_length or 0)
-        if self.max_length is None:
-            return
-        longest = parse_length(self.max_length)
-        if longest.amount == 0:
+        shortest, longest = (
+            None if each is None else parse_length(each) for each in (self.min_length, self.max_length)
+        )
+        if longest and longest.amount == 0:
             raise UsageError("the maximum length of a shot must be more than 0")
-        if shortest.in_frames == longest.in_frames and shortest.amount > longest.amount:
-            raise UsageError(f"the minimum length {self.min_length} is above the maximum {self.max_length}")
+        if (
+            shortest
+            and longest
+            and shortest.in_frames == longest.in_frames
+            and shortest.amount > longest.amount
+        ):
+            raise UsageError(f"the minimum length {shortest} is above the maximum {longest}")
+        object.__setattr__(self, "min_length", shortest)
+        object.__setattr__(self, "max_length", longest)
 
 
 def keep_boundaries(

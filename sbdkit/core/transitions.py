@@ -21,6 +21,10 @@ class Kind(StrEnum):
 GRADUAL_KINDS = frozenset({Kind.DISSOLVE, Kind.FADE, Kind.WIPE, Kind.OTHER, Kind.GRADUAL})
 
 
+def kind_of_span(pre_frame: int, post_frame: int) -> Kind:
+    return Kind.SHARP if post_frame - pre_frame == 1 else Kind.GRADUAL
+
+
 class Origin(NamedTuple):
     """Where an ingested row came from. A row with a `problem` cannot be right and is never scored."""
 

@@ -46,16 +46,20 @@ def _difference(
         yield f"{name} differs from the card ({source}): {'; '.join(differing)}"
 
 
-def measured(dataset: Dataset, progress: Progress) -> Dataset:
+def measured(dataset: Dataset, workers: int | None, progress: Progress) -> Dataset:
     """Decode every video at hand, record its true length, rate and size, and flag rows past its end."""
     from sbdkit.parallel import map_items
 
     present = [video for video in dataset.videos if video.path and video.path.exists()]
     decoded: dict[str, Video] = {}
+    damaged: set[str] = set()
     progress("Decoding", 0, len(present))
-    with closing(map_items(_measure, [replace(video, rows=()) for video in present])) as outcomes:
+    with closing(
+        map_items(_measure, [replace(video, rows=()) for video in present], workers=workers)
+    ) as outcomes:
         for outcome in outcomes:
             decoded[present[outcome.index].id] = outcome.result()
+            damaged |= {present[outcome.index].id} if outcome.warnings else set()
             progress("Decoding", len(decoded), len(present))
     unequal = [
         f"{video.id} ({decoded[video.id].frames} frames, not {video.frames})"
@@ -66,7 +70,8 @@ def measured(dataset: Dataset, progress: Progress) -> Dataset:
         how_many = counted(len(unequal), "video")
         warn(f"the decoded length of {how_many} is not what the labels state: {a_few(unequal, 20)}")
     videos = (
-        _updated(video, decoded[video.id]) if video.id in decoded else video for video in dataset.videos
+        _updated(video, decoded[video.id], video.id in damaged) if video.id in decoded else video
+        for video in dataset.videos
     )
     return replace(dataset, videos=tuple(videos))
 
@@ -83,9 +88,9 @@ def _measure(video: Video) -> Video:
         )
 
 
-def _updated(video: Video, decoded: Video) -> Video:
-    """Rows within the length that the labels state stay sound: then it is the file that is short."""
+def _updated(video: Video, decoded: Video, is_damaged: bool) -> Video:
+    """Rows past the end of a damaged file stay sound: then it is the file that is short."""
     decoded = replace(decoded, rows=video.rows)
-    if (video.frames or 0) >= (decoded.frames or 0):
+    if is_damaged or video.frames == decoded.frames:
         return decoded
     return flag_past_end(without_past_end_flags(decoded))

@@ -3,14 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from sbdkit.core.csv_text import unprotect
 from sbdkit.core.errors import InputError
-from sbdkit.datasets.text import read_text, shown
+from sbdkit.core.ids import spellings
+from sbdkit.datasets.text import plain_name, read_text, shown
 
 LINES_ABOVE_HEADER = 50
 _TOTALS = re.compile(r"(?i)(grand |sub-?)?totals?:?|sum:?")
@@ -74,7 +76,30 @@ def _check_row(cells: list[str], header: Header, path: Path, line: int) -> None:
         raise InputError(path, cause, line)
 
 
-def video_of_row(fields: dict[str, str], default: str, path: Path, line: int) -> str:
+def rows_by_video(
+    path: Path, required: Collection[str], known: Container[str] = ()
+) -> dict[str, list[tuple[int, dict[str, str]]]]:
+    """`read_table`'s rows. Spellings of one id are joined under the first, unless several are `known`."""
+    rows, stem = defaultdict(list), plain_name(path).stem
+    for line, fields in read_table(path, required):
+        rows[_video_of_row(fields, stem, path, line)].append((line, fields))
+    joined = {}
+    for group in spellings(rows):
+        for names in [[name] for name in group] if sum(name in known for name in group) > 1 else [group]:
+            joined[names[0]] = [row for name in names for row in rows[name]]
+    return joined
+
+
+def has_video_column(path: Path) -> bool:
+    text = read_text(path)
+    return any(
+        find_header(text, [column, frame])
+        for column in _VIDEO_COLUMNS
+        for frame in ("pre_frame", "first_frame")
+    )
+
+
+def _video_of_row(fields: dict[str, str], default: str, path: Path, line: int) -> str:
     """A table with no column for it is about one video, the `default`."""
     for column in _VIDEO_COLUMNS:
         if column in fields:

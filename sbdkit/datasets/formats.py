@@ -6,23 +6,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.datasets import records
 from sbdkit.datasets.readers import (
     autoshot_json,
     autoshot_list,
     clipshots,
     deepsbd_windows,
-    detect_json,
     frame_scores,
     parquet,
-    pyscenedetect,
+    scene_lists,
     shot_list,
-    shots_csv,
     transitions_csv,
     trecvid,
     two_csv,
     ucf101,
 )
-from sbdkit.datasets.readers.base import Format
+from sbdkit.datasets.readers.base import Format, format_option
 from sbdkit.datasets.text import parse_json, plain_name, read_start, read_text
 
 # The first format that recognises a file has it, so the less particular ones come last.
@@ -33,14 +32,15 @@ FORMATS = {
         frame_scores.NPZ,
         trecvid.REFERENCE,
         trecvid.SUBMISSION,
-        detect_json.FORMAT,
+        records.JSON,
         autoshot_json.FORMAT,
         clipshots.LABELS,
         clipshots.PREDICTIONS,
         transitions_csv.FORMAT,
         two_csv.FORMAT,
-        shots_csv.FORMAT,
-        pyscenedetect.FORMAT,
+        scene_lists.SHOTS_CSV,
+        scene_lists.PYSCENEDETECT,
+        scene_lists.TRANSNETV2_PYTORCH,
         ucf101.FORMAT,
         deepsbd_windows.FORMAT,
         autoshot_list.FORMAT,
@@ -84,7 +84,8 @@ def format_of_file(file: Path, expected: Format | None = None) -> Format:
     found = recognise(file)
     if found in _BARE_LISTS and _RAI_SCENES.fullmatch(file.stem):
         raise InputError(
-            file, "named like RAI's lists of scenes, which are not shots; say --format shots if it is"
+            file,
+            f"named like RAI's scenes, which are not shots; say {format_option.get()} shots if it is",
         )
     if found:
         return expected if expected and {found, expected} <= _BARE_LISTS else found
@@ -96,7 +97,7 @@ def format_of_file(file: Path, expected: Format | None = None) -> Format:
     if suffix == ".json":
         parse_json(text, file)  # a slip in the syntax is the likelier cause, and this names it
     hint = " (a CSV needs the columns video, kind, pre_frame and post_frame)" if suffix == ".csv" else ""
-    raise InputError(file, f"not in a known format{hint}; name one with --format")
+    raise InputError(file, f"not in a known format{hint}; name one with {format_option.get()}")
 
 
 def files_in(
@@ -146,7 +147,9 @@ def _only_format(
         return frame_scores.TRANSNETV2  # TransNetV2 writes both, and the scores say more
     if len(formats) > 1:
         seen = ", ".join(f"{each.name} ({found[each][0].relative_to(folder)})" for each in formats)
-        raise InputError(folder, f"holds several formats: {seen}; name one file, or choose with --format")
+        raise InputError(
+            folder, f"holds several formats: {seen}; name one file, or choose with {format_option.get()}"
+        )
     return formats[0] if formats else None
 
 

@@ -28,12 +28,20 @@ def ingest(
     videos: PathLike | None = None,
     strict: bool = False,
     workspace: WorkspaceLike = None,
+    workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Dataset:
     """Read annotations, check them against their card and the `videos`, and write `manifests/NAME/`.
 
-    Without a path, the videos are added to the manifest that is there, or the card's files are downloaded.
-    With `strict`, a row that cannot be right or a missing video file is an error, and nothing is written.
+    Args:
+        name: The dataset's name in the workspace.
+        path: Without one, the videos are added to the manifest, or the card's files are downloaded.
+        format: The format of the annotations, where it is ambiguous.
+        videos: A folder with the videos, each of which is decoded.
+        strict: Write nothing if a row cannot be right or a video file is missing.
+        workspace: By default `SBDKIT_WORKSPACE`, or the current folder.
+        workers: The number of processes that decode. By default one a core.
+        progress: Called with a step's name, the videos or files done and their total.
     """
     if not _NAME.fullmatch(name) or name.lower() == cards.FOLDER:
         raise UsageError(
@@ -59,7 +67,7 @@ def ingest(
         dataset = video_files.attached(dataset, Path(videos), other_names=file_names)
     _report_missing_files(dataset, strict)
     if videos:
-        dataset = comparison.measured(dataset, progress)
+        dataset = comparison.measured(dataset, workers, progress)
     report_problems(dataset, strict=strict)
     report_overlaps(dataset)
     for difference in comparison.differences(dataset, card) if card else ():

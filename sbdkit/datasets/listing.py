@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sbdkit.core.dataset import Dataset
+from sbdkit.core.wording import aligned
 from sbdkit.datasets.cards import Card, PublishedScore
 from sbdkit.datasets.summary import Entry
 from sbdkit.datasets.validation import problems
@@ -20,14 +21,7 @@ def overview(entries: Sequence[Entry]) -> str:
         )
         counts = ["-" if fields[name] is None else f"{fields[name]:,}" for name in _COUNTS]
         rows.append([entry.name, state, *counts, fields["coverage"] or fields["title"] or ""])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            cell.rjust(width) if 1 < index < len(row) - 1 else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
+    lines = aligned(rows, left=(0, 1, len(rows[0]) - 1))
     return "\n".join([*lines, "", "Counts of datasets that are not ingested are quoted from their cards."])
 
 

@@ -3,24 +3,25 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
 from sbdkit.core.ids import VIDEO_SUFFIXES
+from sbdkit.core.results import Run
 from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import flags, formats, video_files
+from sbdkit.datasets import formats, video_files
+from sbdkit.datasets.csv_table import has_video_column
 from sbdkit.datasets.readers import parquet, transitions_csv, trecvid, two_csv
-from sbdkit.datasets.readers.base import Format
+from sbdkit.datasets.readers.base import Format, format_option
 from sbdkit.datasets.text import shown
 from sbdkit.datasets.validation import flag_past_end, problems, report_problems, validated
 
 PathLike = str | os.PathLike[str]
+RunLike = Dataset | Video | Iterable[Video] | PathLike
 
 
 def load_dataset(
@@ -33,8 +34,12 @@ def load_dataset(
 ) -> Dataset:
     """A dataset of the workspace, or annotations in any known format, or a plain folder of videos.
 
-    `videos` is a folder in which to find the video files. Rows that cannot be right are flagged and
-    named in warnings; with `strict` they are an error.
+    Args:
+        name_or_path: A name under the workspace's `manifests/`, a file or a folder.
+        format: The format of the annotations, where it is ambiguous.
+        videos: A folder in which to find the video files.
+        workspace: By default `SBDKIT_WORKSPACE`, or the current folder.
+        strict: Refuse rows that cannot be right, instead of flagging them and naming them in warnings.
     """
     path = Path(name_or_path) if format else locate(os.fspath(name_or_path), Workspace.find(workspace))
     dataset = read_annotations(path, format=format)
@@ -79,9 +84,9 @@ def read_annotations(path: Path, *, format: str | None = None, expected: str | N
     if chosen is transitions_csv.FORMAT and path.name == two_csv.TRANSITIONS and not format:
         videos_table = path.with_name(two_csv.VIDEOS)
         chosen, files = (two_csv.FORMAT, [videos_table]) if videos_table.exists() else source
-    dataset = _read(path, chosen, files, None)
+    dataset = _read(path, chosen, files)
     if isinstance(dataset, Run):
-        dataset = Dataset(dataset.name, tuple(_detections_only(dataset, video) for video in dataset.videos))
+        dataset = dataset.as_labels()
     if not dataset.videos:
         raise InputError(path, "names no video")
     if chosen is parquet.FORMAT and files[0].with_name(parquet.VIDEOS).exists():
@@ -93,38 +98,70 @@ def read_annotations(path: Path, *, format: str | None = None, expected: str | N
     return dataset
 
 
-def _detections_only(run: Run, video: Video) -> Video:
-    return replace(video, rows=tuple(row for row in video.rows if row.passes(run.threshold)))
+def load_run(path: RunLike, *, format: str | None = None, threshold: float | None = None) -> Run:
+    """A run from any result, ours or a peer's. Every function that takes a run comes through here.
 
-
-def load_run(path: PathLike, *, format: str | None = None, threshold: float | None = None) -> Run:
-    """A detector's output, ours or a peer's, from a file or a folder of them. The stem names the run.
-
-    `threshold` replaces the run's own. Failing both, per-frame scores are cut at 0.5 and all rows count.
+    Args:
+        path: A file or a folder of them, whose stem names the run. Or a run, a dataset, a `Detection`,
+            several of those, or what `detect_videos` returned.
+        format: The format of the files, where it is ambiguous.
+        threshold: Replaces the run's own. Failing both, per-frame scores are cut at 0.5 and all rows count.
     """
-    path = Path(path)
-    check_threshold(threshold)
-    if not (source := _source(path, format, None, outputs=True)):
-        raise InputError(path, "holds no run in a known format")
-    found = _read(path, *source, threshold)
-    return _checked(found if isinstance(found, Run) else Run(found.name, found.videos), threshold)
+    runs = load_runs(path, format=format, threshold=threshold)
+    if len(runs) > 1:
+        raise InputError(
+            str(path), f"holds {len(runs)} runs where one is needed; `sbdkit score` takes it as a RUN"
+        )
+    return runs[0]
 
 
-def load_runs(path: PathLike, *, format: str | None = None, threshold: float | None = None) -> list[Run]:
+def load_runs(source: RunLike, *, format: str | None = None, threshold: float | None = None) -> list[Run]:
     """As `load_run`, but a TRECVID submission may hold several."""
-    path = Path(path)
-    if not path.is_file() or _source(path, format, None, outputs=True) != (trecvid.SUBMISSION, [path]):
-        return [load_run(path, format=format, threshold=threshold)]
-    return [
-        _checked(replace(run, videos=tuple(_without_repeats([(video, path) for video in run.videos]))), None)
-        for run in trecvid.read_submissions(path)
-    ]
+    check_threshold(threshold)
+    if not isinstance(source, str | os.PathLike):
+        return [_as_run(getattr(source, "run", source), threshold)]
+    path, token = Path(source), format_option.set("--run-format")
+    try:
+        if not (found := _source(path, format, None, outputs=True)):
+            raise InputError(path, "holds no run in a known format")
+        parts: list[Dataset] = []
+        if found == (trecvid.SUBMISSION, [path]):
+            parts += [
+                Run(run.name, _without_repeats([(each, path) for each in run.videos]))
+                for run in trecvid.read_submissions(path)
+            ]
+        else:
+            parts.append(_read(path, *found))
+    finally:
+        format_option.reset(token)
+    runs = [_as_run(validated(part, wide_cuts=True), threshold) for part in parts]
+    for run in runs:
+        report_problems(run, strict=False)
+    return runs
 
 
-def _checked(run: Run, threshold: float | None) -> Run:
-    run = validated(run if threshold is None else replace(run, threshold=threshold), wide_cuts=True)
-    report_problems(run, strict=False)
-    return run
+def _as_run(source: Dataset | Video | Iterable[Video], threshold: float | None) -> Run:
+    if isinstance(source, Run) and threshold in (None, source.threshold):
+        return source
+    if isinstance(source, Dataset):
+        return Run(source.name, source.videos, threshold=threshold)
+    videos = list(source) if isinstance(source, Iterable) else [source]
+    if strangers := [each for each in videos if not isinstance(each, Video)]:
+        raise UsageError(f"{shown(strangers[0])} is not a run, a detection or the path of either")
+    if len({video.id for video in videos}) < len(videos):
+        raise UsageError("two detections have the same video id; give each its own `video_id`")
+    run = Run("run", videos, threshold=threshold)
+    return Run(run.detector or run.name, run.videos)
+
+
+def names_its_videos(path: PathLike, format: str | None) -> bool:
+    """False for a file that is about one video and does not say which."""
+    if not Path(path).is_file():
+        return True
+    chosen = formats.format_named(format) if format else formats.format_of_file(Path(path))
+    return (
+        has_video_column(Path(path)) if chosen.name in ("csv", "shots-csv") else not chosen.named_after_video
+    )
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -143,32 +180,23 @@ def _source(
     return named or formats.format_of_file(path, hint), [path]
 
 
-def _read(path: Path, chosen: Format, files: list[Path], threshold: float | None) -> Dataset:
+def _read(path: Path, chosen: Format, files: list[Path]) -> Dataset:
     parts = [chosen.read(file) for file in files]
+    if len({part.threshold for part in parts if isinstance(part, Run)}) > 1:
+        raise InputError(path, "holds runs with different thresholds; name one file")
     top = Path(os.path.commonpath([file.parent for file in files]))
     listed: list[tuple[Video, Path]] = []
-    frame_scores: dict[str, NDArray[np.float32]] = {}
     for file, part in zip(files, parts, strict=True):
         nested = chosen.named_after_video and file.parent != top
         prefix = f"{file.parent.relative_to(top).as_posix()}/" if nested else ""
         listed += [(replace(video, id=prefix + video.id) if nested else video, file) for video in part.videos]
-        if isinstance(part, Run):
-            frame_scores |= {prefix + video: scores for video, scores in part.frame_scores.items()}
     videos = (
         chosen.merge([video for video, _ in listed])
         if chosen.merge
         else _without_repeats(_splits_apart(listed))
     )
-    whole = replace(
+    return replace(
         parts[0], name=path.resolve().name if path.is_dir() else parts[0].name, videos=tuple(videos)
-    )
-    if not isinstance(whole, Run):
-        return whole
-    if len({part.threshold for part in parts if isinstance(part, Run)}) > 1:
-        raise InputError(path, "holds runs with different thresholds; name one file")
-    whole = replace(whole, frame_scores=frame_scores)
-    return (
-        flags.with_transitions(whole, threshold) if frame_scores and chosen is not parquet.FORMAT else whole
     )
 
 
@@ -188,7 +216,7 @@ def _without_repeats(listed: list[tuple[Video, Path]]) -> list[Video]:
     kept: dict[str, tuple[Video, Path]] = {}
     for video, file in listed:
         first, first_file = kept.setdefault(video.id, (video, file))
-        # Per-frame scores have no rows yet, so an empty repeat in another file cannot be known to agree.
+        # Per-frame scores may give no rows, so an empty repeat in another file cannot be known to agree.
         comparable = video.rows or file == first_file
         if first is not video and not (comparable and _spans(first) == _spans(video)):
             where = "earlier in the file" if file == first_file else f"in {first_file}"

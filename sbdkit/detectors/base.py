@@ -1,13 +1,29 @@
-"""What every detector offers."""
+"""What a detector offers, and its identity."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+import hashlib
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
 
+import av
 import numpy as np
 from numpy.typing import NDArray
 
+from sbdkit.core.errors import UsageError
+from sbdkit.core.files import content_hash
+from sbdkit.core.frame_scores import DEFAULT_THRESHOLD
+from sbdkit.core.media import Size
 from sbdkit.core.transitions import Transition
-from sbdkit.video.frames import FrameBatch, Size
+from sbdkit.video.frames import FrameBatch
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+_DECIDING_CODE = ("detectors/**/*.py", "video/**/*.py", "core/resizing.py", "core/frame_scores.py")
 
 
 class Findings(NamedTuple):
@@ -17,14 +33,109 @@ class Findings(NamedTuple):
     frame_scores: NDArray[np.float32]  # for the next frames in order: one per frame over a whole scan
 
 
-class Detector(Protocol):
-    """Keeps no state between scans, so that threads can share one."""
+class Scanner(Protocol):
+    """The least that is a detector. It keeps no state between scans, so that threads can share one."""
+
+    def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings | NDArray[Any]]:
+        """Stream over one video. An array is frame scores alone. The batching must not change the result."""
+        ...
+
+
+class Detector(Scanner, Protocol):
+    """One that declares itself, as ours do. `DetectorSpec` has the meanings and the defaults."""
 
     name: str
-    weights_hash: str  # changes with anything that changes the candidates
+    weights_hash: str
     threshold: float
     frame_size: Size
 
-    def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]:
-        """Stream over one video. The result does not depend on how its frames are batched."""
-        ...
+    def scan(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]: ...
+
+
+class Identity(str):
+    """A `weights_hash` that is known to cover code and decoding too."""
+
+
+@dataclass(frozen=True)
+class DetectorSpec:
+    """What a detector declares, with the defaults filled in."""
+
+    scan: Callable[[Iterable[FrameBatch]], Iterable[Findings | NDArray[Any]]]
+    name: str
+    weights_hash: str = ""  # as declared, it changes with the weights and settings; here it is the identity
+    threshold: float = DEFAULT_THRESHOLD
+    frame_size: Size | None = None  # what frames are stretched to; None for the video's own size
+    gives_candidates: bool = False  # if not, a scan that yields none is decided from its frame scores
+
+    @classmethod
+    def of(cls, detector: Any) -> Self:
+        if isinstance(detector, type) or not callable(getattr(detector, "scan", None)):
+            raise UsageError(
+                f"{detector!r:.80} is no detector: that is an object with a method scan(batches)"
+            )
+        size = getattr(detector, "frame_size", None)
+        return cls(
+            detector.scan,
+            getattr(detector, "name", type(detector).__name__),
+            identity(detector),
+            getattr(detector, "threshold", cls.threshold),
+            size and Size(*size),
+            getattr(detector, "gives_candidates", cls.gives_candidates),
+        )
+
+
+def identity(detector: object, *more: str) -> Identity:
+    """A hash that changes whenever the results could: with the detector's state or code, or with decoding."""
+    state: object = getattr(detector, "weights_hash", None)
+    if isinstance(state, Identity):
+        return state
+    if state is None:
+        try:
+            state = hashlib.sha256(pickle.dumps(vars(detector))).hexdigest()
+        except Exception:  # what cannot be compared is never taken to be the same
+            state = os.urandom(16)
+    parts = state, getattr(detector, "frame_size", None), _class_hash(type(detector)), *more  # type: ignore[arg-type]
+    return Identity(hashlib.sha256(repr(parts).encode()).hexdigest())
+
+
+@lru_cache(64)
+def _class_hash(detector_class: type) -> str:
+    """Of the code as this process first found it, since that is what runs."""
+    hashes = [_own_code_hash()]
+    for base in detector_class.__mro__:
+        package = base.__module__.partition(".")[0]
+        if package in {"sbdkit", "torch", *sys.stdlib_module_names} - {"__main__"}:
+            continue
+        codes = [each.__code__ for each in vars(base).values() if hasattr(each, "__code__")]
+        files = {code.co_filename for code in codes} | {
+            getattr(sys.modules.get(base.__module__), "__file__", "")
+        }
+        if found := sorted(file for file in files if file and Path(file).is_file()):
+            hashes += [source_hash(Path(file)) for file in found]
+        else:  # defined in a notebook or at a prompt, so it lasts only as long as this process
+            hashes.append(os.urandom(16).hex())
+    return "".join(hashes)
+
+
+@lru_cache(1)
+def _own_code_hash() -> str:
+    files = sorted(file for pattern in _DECIDING_CODE for file in _PACKAGE.glob(pattern))
+    return content_hash(*files) + repr(sorted(av.library_versions.items()))
+
+
+def source_hash(file: Path) -> str:
+    """Of the file's whole package or, outside one, of the file and whatever it imports from beside it."""
+    root = file.resolve()
+    while (root.parent / "__init__.py").is_file():
+        root = root.parent
+    files, pending = set(), [root]
+    while pending:
+        path = pending.pop()
+        if path.is_dir():
+            files |= set(path.rglob("*.py"))
+        elif path.is_file() and path not in files:
+            files.add(path)
+            lines = re.findall(r"(?m)^\s*(?:from|import)\s(.*)", path.read_text(errors="replace"))
+            names = set(re.findall(r"\w+", " ".join(lines)))
+            pending += [path.with_name(name + suffix) for name in names for suffix in ("", ".py")]
+    return content_hash(*sorted(files))

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import write_text
+from sbdkit.core.files import content_hash, write_text
+from sbdkit.core.version import check_format
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
@@ -22,9 +23,17 @@ class ModelInfo:
     training: dict[str, Any] = field(default_factory=dict)  # a record of how it was made
 
 
+def model_hash(folder: Path) -> str:
+    """Of every file in the folder."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+    return content_hash(*sorted(files))
+
+
 def require_no_model(folder: Path) -> None:
     if (folder / MODEL_FILE).exists():
-        raise InputError(folder, "already holds a trained model: delete it, or choose another folder with -o")
+        raise InputError(
+            folder, "already holds a trained model: choose another folder with -o, or use --overwrite"
+        )
 
 
 def write_model_info(folder: Path, info: ModelInfo) -> None:
@@ -36,11 +45,7 @@ def read_model_info(folder: Path, known_networks: Collection[str]) -> ModelInfo:
     path = folder / MODEL_FILE
     try:
         fields = json.loads(path.read_bytes())
-        version = fields.pop("format_version")
-        if version > FORMAT_VERSION:
-            raise InputError(
-                path, f"model format {version} needs a newer sbdkit, which reads {FORMAT_VERSION}"
-            )
+        check_format(fields.pop("format_version"), FORMAT_VERSION, path)
         info = ModelInfo(**fields)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(path, f"not a model written by sbdkit train ({error})") from error

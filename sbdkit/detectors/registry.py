@@ -1,38 +1,107 @@
-"""From a detector's name, or a trained model's folder, to the detector."""
+"""From a name, a trained model's folder or the user's own code to the detector."""
 
+import inspect
 import os
-from importlib import import_module
+import pkgutil
+import re
+import runpy
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from sbdkit.core.errors import UsageError
 from sbdkit.core.optional import optional_imports
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.detectors.base import Detector
-from sbdkit.detectors.model_folder import MODEL_FILE, read_model_info
+from sbdkit.detectors.base import Detector, DetectorSpec, Scanner, identity, source_hash
+from sbdkit.detectors.model_folder import MODEL_FILE, model_hash, read_model_info
 
 DEFAULT_DETECTOR = "fast"
+DetectorLike = Scanner | DetectorSpec | str | os.PathLike[str]
 
-# Each module has `load(folder: Path | None, device: str) -> Detector`, and is imported only when asked for.
+# Other packages add theirs as entry points of these groups. Ours are listed here, because reading
+# entry points would slow every start.
+DETECTOR_GROUP, TRAINER_GROUP = "sbdkit.detectors", "sbdkit.trainers"
 DETECTORS = {
-    "fast": "sbdkit.detectors.fast.detector",
-    "deepsbd": "sbdkit.detectors.deepsbd.detector",
-    "histogram": "sbdkit.detectors.histogram.detector",
-    "liu": "sbdkit.detectors.liu.detector",
-    "liu+": "sbdkit.detectors.liu.plus",
+    "fast": "sbdkit.detectors.fast.detector:load",
+    "deepsbd": "sbdkit.detectors.deepsbd.detector:load",
+    "histogram": "sbdkit.detectors.histogram.detector:load",
+    "liu": "sbdkit.detectors.liu.detector:load",
+    "liu+": "sbdkit.detectors.liu.plus:load",
 }
+_CODE = re.compile(r"(?P<place>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
+
+
+def registered(name: str, group: str = DETECTOR_GROUP, ours: Mapping[str, str] = DETECTORS) -> dict[str, str]:
+    """The `module:Name` of everything in the group; of only ours, if `name` is among them."""
+    if name in ours:
+        return dict(ours)
+    from importlib.metadata import entry_points
+
+    return {each.name: f"{each.module}:{each.attr}" for each in entry_points(group=group)} | dict(ours)
 
 
 @optional_imports()
 def load_detector(
-    name: str | os.PathLike[str] = DEFAULT_DETECTOR, *, device: str = "cpu", workspace: WorkspaceLike = None
+    name: str | os.PathLike[str] = DEFAULT_DETECTOR,
+    *,
+    device: str = "cpu",
+    workspace: WorkspaceLike = None,
+    allow_code: bool = True,
 ) -> Detector:
-    """A built-in detector, a trained model's folder, or a model under the workspace's `baselines/`."""
-    if isinstance(name, str) and name in DETECTORS:
-        return import_module(DETECTORS[name]).load(None, device)
+    """Load a detector. Its `weights_hash` is then its identity, which changes whenever its results could.
+
+    Args:
+        name: A built-in or installed detector, a trained model's folder, a model under the workspace's
+            `baselines/`, or `module:Name` or `file.py:Name`. `Name` is a detector, or a class or function
+            that makes one, which gets `device` if it has such an argument.
+        device: `cpu`, `cuda` or `cuda:N`.
+        workspace: Where `baselines/` is. By default `SBDKIT_WORKSPACE`, or the current folder.
+        allow_code: False for a name that was read from a file, which must never choose code to run.
+    """
+    text = os.fspath(name)
+    known = registered(text)
+    if isinstance(name, str) and name in known:
+        return _made(pkgutil.resolve_name(known[name]), None, device)
     for folder in (Path(name), Workspace.find(workspace).baselines / name):
         if (folder / MODEL_FILE).is_file():
-            network = read_model_info(folder, known_networks=DETECTORS).network
-            return import_module(DETECTORS[network]).load(folder, device)
+            network = read_model_info(folder, known_networks=known).network
+            return _made(pkgutil.resolve_name(known[network]), folder, device, model_hash(folder))
+    if allow_code and (code := _CODE.fullmatch(text)):
+        maker, file = _users_code(code["place"], code["name"])
+        return _made(maker, None, device, source_hash(file))
     raise UsageError(
-        f"no detector '{name}': use {', '.join(DETECTORS)}, or a trained model's folder (with {MODEL_FILE})"
+        f"no detector '{text}': use {', '.join(known)}, a trained model's folder (with {MODEL_FILE}), "
+        "module:Name or file.py:Name"
     )
+
+
+def _users_code(place: str, name: str) -> tuple[Any, Path]:
+    """As when Python runs a script or a module, what lies beside it can be imported."""
+    is_file = place.endswith(".py")
+    if (folder := os.fspath(Path(place).resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    if is_file and not Path(place).is_file():
+        raise UsageError(f"{place}: no such file")
+    try:
+        members = (
+            runpy.run_path(place, run_name="<detector>") if is_file else vars(pkgutil.resolve_name(place))
+        )
+    except ImportError as error:
+        raise UsageError(f"{place} cannot be imported: {error}") from error
+    if name not in members:
+        raise UsageError(f"{place} defines no '{name}'")
+    return members[name], Path(members["__file__"])
+
+
+def _made(maker: Any, folder: Path | None, device: str, *hashes: str) -> Any:
+    detector = maker
+    if isinstance(maker, type) or (callable(maker) and not hasattr(maker, "scan")):
+        taken = inspect.signature(maker).parameters
+        detector = maker(
+            **{key: value for key, value in [("folder", folder), ("device", device)] if key in taken}
+        )
+    with suppress(AttributeError):  # one with fixed slots gets its identity when it is run
+        object.__setattr__(detector, "weights_hash", identity(detector, *hashes))
+    return detector

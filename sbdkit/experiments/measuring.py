@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from sbdkit.core.dataset import Dataset, Run
+from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import SbdkitError
 from sbdkit.core.progress import Progress
+from sbdkit.core.results import Run
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_dataset
 from sbdkit.detectors import Findings

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from sbdkit.core.dataset import Video
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.detection import detect
 from sbdkit.detectors import DEFAULT_DETECTOR, load_detector
+from sbdkit.detectors.scanning import detect
 from sbdkit.experiments.measuring import labelled_videos, long_gradual_recall
 from sbdkit.experiments.pages import Experiment
 from sbdkit.reporting.table import Cell, Table

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.version import check_format
 from sbdkit.mining.candidates import (
     ANSWERS_FILE,
     FORMAT_VERSION,
     Answer,
     Candidate,
     Verdict,
-    check_format_version,
     read_answer,
     read_candidates,
 )
@@ -103,7 +103,7 @@ class Review:
     def _read_line(self, line: bytes, number: int) -> None:
         try:
             row = json.loads(line)
-            check_format_version(row["format_version"], self._path, number)
+            check_format(row["format_version"], FORMAT_VERSION, self._path, number)
             self._replay(row)
         except (ValueError, KeyError, TypeError, ArithmeticError, RecursionError) as error:
             if line.startswith(b"{") and not line.rstrip().endswith(b"}"):

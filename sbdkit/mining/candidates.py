@@ -12,6 +12,7 @@ from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import portable_path, write_text
 from sbdkit.core.transitions import Kind
+from sbdkit.core.version import check_format
 
 FORMAT_VERSION = 1
 CANDIDATES_FILE = "candidates.json"
@@ -71,11 +72,6 @@ class Candidates:
         return candidate.context(self.videos[candidate.video].frames or 0)
 
 
-def check_format_version(version: int, path: Path, line: int | None = None) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(path, f"format {version} needs a newer sbdkit, which reads {FORMAT_VERSION}", line)
-
-
 def write_candidates(candidates: Candidates) -> None:
     head = {
         "format_version": FORMAT_VERSION,
@@ -99,7 +95,7 @@ def read_candidates(folder: str | os.PathLike[str]) -> Candidates:
         raise InputError(folder, f"no {CANDIDATES_FILE} here: `sbdkit mine` makes a candidates folder")
     try:
         fields = json.loads(path.read_bytes())
-        check_format_version(fields["format_version"], path)
+        check_format(fields["format_version"], FORMAT_VERSION, path)
         videos = {row["id"]: _read_video(row, path.parent) for row in fields["videos"]}
         items = tuple(_read_candidate(row, videos) for row in fields["candidates"])
         names = (str(fields[name]) for name in ("name", "detector", "weights_hash"))

@@ -1,41 +1,42 @@
 """Running a detector to collect candidates."""
 
 import os
+import shutil
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.files import atomic_folder
 from sbdkit.core.optional import require
 from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.results import Run
 from sbdkit.core.urls import shown
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import load_dataset
-from sbdkit.detection.batch import STALL_SECONDS, Failure, detect_videos, remove_journal
-from sbdkit.detection.batch_inputs import VideoFile, list_videos, opened
-from sbdkit.detection.single import DetectorLike
-from sbdkit.detectors import DEFAULT_DETECTOR
+from sbdkit.detectors.registry import DetectorLike
+from sbdkit.detectors.scanning import Options
+from sbdkit.jobs.detecting import is_run_file, plan_job
+from sbdkit.jobs.inputs import VideoFile
+from sbdkit.jobs.runner import Failure, Runner
 from sbdkit.mining.answers import Review
 from sbdkit.mining.candidates import (
     ANSWERS_FILE,
     CANDIDATES_FILE,
     SHEETS_FOLDER,
-    Candidate,
     Candidates,
     read_candidates,
     write_candidates,
 )
 from sbdkit.mining.selection import candidates_of, most_useful_first
 from sbdkit.mining.sheets import draw_sheets, sheet_name, shown_frames
-from sbdkit.parallel import map_items
 from sbdkit.parallel.storage import is_storage_uri, require_vacant, staged
 from sbdkit.video.paths import is_url, url_parts
 
 DEFAULT_LIMIT = 500
+MANIFEST_TABLES = ("videos.parquet", "transitions.parquet")
 _JOURNAL = ".resume"
 _MIN_SCORE_SHARE = 0.25  # of the detector's threshold
 
@@ -49,119 +50,110 @@ class Mined(NamedTuple):
 def mine(
     source: Dataset | str | os.PathLike[str],
     folder: str | os.PathLike[str] | None = None,
-    detector: DetectorLike = DEFAULT_DETECTOR,
+    detector: DetectorLike | None = None,
     *,
     limit: int = DEFAULT_LIMIT,
     min_score: float | None = None,
+    threshold: float | None = None,
     device: str = "cpu",
+    overwrite: bool = False,
     workspace: WorkspaceLike = None,
     workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Mined:
-    """Collect in `folder` what a detector proposes on a dataset or a folder of videos, most useful first.
+    """Collect what a detector proposes, most useful first. Labels sort the candidates where there are any.
 
-    Candidates score at least `min_score`, by default a quarter of the detector's threshold. Those in labelled
-    videos are sorted by the labels and all kept. Of the rest, `limit` are kept, with pictures for review.
+    Args:
+        source: A dataset, its name, or a folder or storage URI of videos; or a run, instead of the detector.
+        folder: The candidates folder. By default `candidates/NAME` in the workspace.
+        limit: The most candidates to keep, with pictures for review, from videos without labels.
+        min_score: Weaker candidates are dropped. By default a quarter of the threshold.
+        overwrite: Also write into a folder that holds other files. One that holds answers is always refused.
+
+    The other arguments are those of `detect_videos`.
     """
+    options, workspace = Options.among(locals()), Workspace.find(workspace)
     if limit < 0:
         raise UsageError(f"the limit must be 0 or more, not {limit}")
     if min_score is not None and not 0 <= min_score <= 1:
         raise UsageError(f"the least score must be from 0 to 1, not {min_score}")
     require("cv2")  # for the film strips, which are drawn last
-    workspace = Workspace.find(workspace)
-    dataset, files = _load(source, workspace)
+    dataset, runner = _labels(source, workspace), Runner([], workers, progress)
+    find = plan_job(dataset if dataset.videos else source, detector, None, None, options, workspace, runner)
     folder = folder or workspace.root / "candidates" / (Path(dataset.name).name or "videos")
-    require_vacant(folder)
+    require_vacant(folder, False)
     with staged(folder, workspace.root) as local:
-        _check_replaceable(local)
-        journal = local / _JOURNAL
-        run, failures = detect_videos(
-            files,
-            detector,
-            device=device,
-            workspace=workspace,
-            journal=journal,
-            workers=workers,
-            progress=progress,
+        _check_replaceable(local, overwrite)
+        labels, videos, proposed = {video.id: video for video in dataset.videos}, {}, {}
+        for _, found in runner.map(find, find.store(local / _JOURNAL)):
+            reference, own = labels.get(found.id, Video(found.id, labelled=False)), found.threshold or 0
+            warn(*found.warnings)
+            if reference.labelled and reference.frames not in (None, found.frames):
+                warn(f"{found.path}: it has {found.frames} frames, but its labels are for {reference.frames}")
+            least = own * _MIN_SCORE_SHARE if min_score is None else min_score
+            proposed[found.id] = list(candidates_of(found, reference, least))
+            videos[found.id] = replace(
+                found.as_labels(), rows=(), split=reference.split, group=reference.group
+            )
+        if not videos:
+            raise InputError(dataset.name, f"none of its videos could be read, such as {runner.failures[0]}")
+        videos = {file.id: videos[file.id] for file in runner.videos if file.id in videos}
+        ranked = most_useful_first((item for video in videos for item in proposed[video]), own)
+        items = (
+            *[item for item in ranked if not item.from_labels][:limit],
+            *(item for item in ranked if item.from_labels),
         )
-        if not run.videos:
-            remove_journal(journal)
-            raise InputError(dataset.name, f"none of its videos could be read, such as {failures[0]}")
-        failures += _write(_select(dataset, run, local, limit, min_score), files, workers, progress)
-        remove_journal(journal)
+        _write(
+            Candidates(local, dataset.name, found.detector or "", found.weights_hash or "", videos, items),
+            runner,
+        )
+        shutil.rmtree(local / _JOURNAL, ignore_errors=True)
         counts = Review(local).counts()
-    return Mined(shown(folder) if is_storage_uri(folder) else local, counts, failures)
+    return Mined(shown(folder) if is_storage_uri(folder) else local, counts, runner.failures)
 
 
-def _check_replaceable(folder: Path) -> None:
+def _check_replaceable(folder: Path, overwrite: bool) -> None:
     if (folder / ANSWERS_FILE).exists():
         raise InputError(folder, "holds answers, which mining again would orphan: choose another folder")
     if (folder / CANDIDATES_FILE).exists():
         read_candidates(folder)
-    elif folder.exists() and not (folder / _JOURNAL).exists() and any(folder.iterdir()):
+    elif not (folder / _JOURNAL).exists() and any(folder.glob(SHEETS_FOLDER if overwrite else "*")):
         raise InputError(folder, "is neither empty nor a candidates folder: choose another")
 
 
-def _load(
-    source: Dataset | str | os.PathLike[str], workspace: WorkspaceLike
-) -> tuple[Dataset, list[VideoFile]]:
+def _labels(source: Dataset | str | os.PathLike[str], workspace: Workspace) -> Dataset:
+    """Without videos, if the source is a run or a URL: neither has labels."""
+    if isinstance(source, Run) or (
+        is_run_file(source, (".json", ".jsonl", ".ndjson", ".parquet"))
+        and Path(str(source)).name not in MANIFEST_TABLES
+    ):
+        return Dataset(source.name if isinstance(source, Dataset) else Path(source).stem, ())
     if isinstance(source, str) and is_url(source):
-        files = list_videos(source)
-        return Dataset(
-            Path(url_parts(source).path).stem, tuple(Video(file.id, labelled=False) for file in files)
-        ), files
+        return Dataset(Path(url_parts(source).path).stem, ())
     dataset = source if isinstance(source, Dataset) else load_dataset(source, workspace=workspace)
     if not any(video.path for video in dataset.videos):
         raise InputError(dataset.name, "has no video files: `sbdkit ingest` takes their folder as --videos")
-    return dataset, list_videos(dataset)
+    return dataset
 
 
-def _select(dataset: Dataset, run: Run, folder: Path, limit: int, min_score: float | None) -> Candidates:
-    threshold = run.threshold or 0
-    least = threshold * _MIN_SCORE_SHARE if min_score is None else min_score
-    references = {video.id: video for video in dataset.videos}
-    found: list[Candidate] = []
-    videos = {}
-    for video in run.videos:
-        reference = references[video.id]
-        if reference.labelled and reference.frames not in (None, video.frames):
-            warn(f"{video.path}: it has {video.frames} frames, but its labels are for {reference.frames}")
-        found += candidates_of(video, reference, least)
-        videos[video.id] = replace(video, rows=(), extra={}, split=reference.split, group=reference.group)
-    ranked = most_useful_first(found, threshold)
-    to_review = [item for item in ranked if not item.from_labels][:limit]
-    items = (*to_review, *(item for item in ranked if item.from_labels))
-    return Candidates(folder, dataset.name, run.name, run.weights_hash or "", videos, items)
-
-
-def _write(
-    candidates: Candidates, files: Sequence[VideoFile], workers: int | None, progress: Progress
-) -> list[Failure]:
+def _write(candidates: Candidates, runner: Runner) -> None:
     strips: dict[str, dict[str, list[int]]] = defaultdict(dict)
     for item in candidates.items:
         if not item.from_labels:
             strips[item.video][sheet_name(item)] = shown_frames(item, candidates.context(item))
-    jobs = [(file, strips[file.id]) for file in files if file.id in strips]
-    failures = []
+
+    def draw(video: VideoFile, *_: object) -> dict[str, bytes]:
+        names, frames = zip(*strips[video.id].items(), strict=True)
+        with video.opened() as source:
+            return {names[position]: picture for position, picture in draw_sheets(source, frames)}
+
+    runner.videos = [video for video in runner.videos if video.id in strips]
     with atomic_folder(candidates.folder / SHEETS_FOLDER) as sheets:
-        for done, outcome in enumerate(
-            map_items(_draw, jobs, workers=workers, stall_seconds=STALL_SECONDS), 1
-        ):
-            if outcome.error:
-                failures.append(Failure.of(jobs[outcome.index][0], outcome.error))
-            for name, picture in (outcome.value or {}).items():
+        for _, pictures in runner.map(draw, step="Film strips"):
+            for name, picture in pictures.items():
                 (sheets / name).write_bytes(picture)
-            progress("Film strips", done, len(jobs))
-        _check_replaceable(candidates.folder)  # a review may have begun meanwhile
-    failed = {failure.video for failure in failures}
+        _check_replaceable(candidates.folder, True)  # a review may have begun meanwhile
+    failed = {failure.video for failure in runner.failures}
     write_candidates(
         replace(candidates, items=tuple(item for item in candidates.items if item.video not in failed))
     )
-    return failures
-
-
-def _draw(job: tuple[VideoFile, dict[str, list[int]]]) -> dict[str, bytes]:
-    file, strips = job
-    names = list(strips)
-    with opened(file) as source:
-        return {names[position]: picture for position, picture in draw_sheets(source, list(strips.values()))}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from sbdkit.core.dataset import Video
+from sbdkit.core.results import Detection
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.mining.candidates import CONTEXT_FRAMES, Answer, Candidate, Verdict
 
@@ -28,9 +29,9 @@ class _Rows:
         return [row for row in self._rows[start:stop] if row.post_frame >= first]
 
 
-def candidates_of(found: Video, reference: Video, min_score: float) -> Iterator[Candidate]:
+def candidates_of(found: Detection, reference: Video, min_score: float) -> Iterator[Candidate]:
     """The detector's rows in `found` from `min_score` up, sorted by `reference` if that is labelled."""
-    proposed = {(row.pre_frame, row.post_frame): row for row in found.transitions if row.passes(min_score)}
+    proposed = {(row.pre_frame, row.post_frame): row for row in found.candidates if row.passes(min_score)}
     others = _Rows(reference.rows if reference.labelled else proposed.values())
     for span, row in proposed.items():
         if not 0 <= row.pre_frame < row.post_frame < (found.frames or 0):

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 from sbdkit.core import heartbeat
 from sbdkit.core.errors import SbdkitWarning
 from sbdkit.core.optional import optional_imports
-from sbdkit.parallel.outcome import Outcome, Part, as_ours
+from sbdkit.parallel.worker import Outcome, Part, as_ours
 
 HEARTBEAT_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1

@@ -12,10 +12,8 @@ from typing import Any, TypeVar
 
 from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import UsageError, warn
-from sbdkit.parallel.outcome import Outcome, Result
-from sbdkit.parallel.ray_cluster import is_on_ray
-from sbdkit.parallel.ray_pool import map_on_ray
-from sbdkit.parallel.worker import InParent, Job, Worker
+from sbdkit.parallel.cluster import is_on_ray, map_on_ray
+from sbdkit.parallel.worker import Assignment, InParent, Outcome, Result, Worker
 
 Item = TypeVar("Item")
 
@@ -48,15 +46,14 @@ def map_items(
     listed = list(items)
     if not listed:
         return
-    job = Job(_pickled(function), stall_seconds, Path.cwd(), list(map(str, sys.path)))
+    job = Assignment(_pickled(function), stall_seconds, Path.cwd(), list(map(str, sys.path)))
     if is_on_ray():
         outcomes = map_on_ray(job, list(map(_pickled, listed)), workers)
     else:
         outcomes = _map_locally(job._replace(in_parent=in_parent), listed, workers)
     with closing(outcomes):
         for outcome in outcomes:
-            for message in outcome.warnings:
-                warn(message)
+            warn(*outcome.warnings)
             yield outcome
 
 
@@ -74,7 +71,7 @@ _Finished = SimpleQueue[Outcome[Any] | Exception]
 
 
 def _map_locally(
-    job: Job, items: Sequence[object], workers: int | None
+    job: Assignment, items: Sequence[object], workers: int | None
 ) -> Generator[Outcome[Any], None, None]:
     count = min(workers or usable_cores(), len(items))
     pool = [Worker(job, max(1, usable_cores() // count)) for _ in range(count)]

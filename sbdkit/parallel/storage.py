@@ -98,11 +98,11 @@ def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
     shutil.rmtree(local.parent)
 
 
-def require_vacant(place: str | os.PathLike[str]) -> None:
+def require_vacant(place: str | os.PathLike[str], overwrite: bool) -> None:
     """Refuse a URI that holds files, which an upload would mix with new ones."""
     with suppress(_AbsentError):
-        if isinstance(place, str) and is_storage_uri(place) and list_files(place)[0]:
-            raise InputError(place, "already holds files: choose another name")
+        if not overwrite and isinstance(place, str) and is_storage_uri(place) and list_files(place)[0]:
+            raise InputError(place, "already holds files: choose another name or use --overwrite")
 
 
 def _stand_in(uri: str, staging: Path, purpose: str) -> Path:

@@ -1,4 +1,4 @@
-"""A worker process, as its parent sees it.
+"""A worker process, as its parent sees it, and what the two send each other.
 
 `multiprocessing` does not serve here: forking is unsafe once decoders or models have started threads, and
 spawning runs the user's main script again.
@@ -10,24 +10,62 @@ import signal
 import subprocess
 import sys
 import threading
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, Generic, NamedTuple, TypeVar, cast
 
-from sbdkit.parallel.outcome import Outcome, Part, WorkerError, as_ours
+from sbdkit.core.errors import SbdkitError
+from sbdkit.core.urls import without_secrets
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sbdkit.parallel.child import serve; serve()"
 _START_SECONDS = 600.0
 _TICKS = 10
 
 InParent = Callable[[Iterator[Any]], object]
+Result = TypeVar("Result")
 
 
-class Job(NamedTuple):
+class WorkerError(SbdkitError):
+    """An item crashed or hung its worker, or raised an error that is not one of ours."""
+
+
+def as_ours(error: Exception) -> SbdkitError:
+    """Any other error becomes one line, with its traceback as a note."""
+    if isinstance(error, SbdkitError):
+        return error
+    summary = WorkerError(" ".join(f"{type(error).__name__}: {error}".split()))
+    summary.add_note(without_secrets("".join(traceback.format_exception(error))))
+    return summary
+
+
+class Part(NamedTuple):
+    """A piece of an item's work, for the parent process to do."""
+
+    value: object
+    is_end: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[Result]):
+    index: int  # the item's position among those given
+    value: Result | None = None
+    error: SbdkitError | None = None
+    warnings: tuple[str, ...] = ()
+
+    def result(self) -> Result:
+        """The function's value, or its error raised here."""
+        if self.error:
+            raise self.error
+        return cast(Result, self.value)
+
+
+class Assignment(NamedTuple):
     """What all the items share."""
 
     pickled_function: bytes
@@ -52,7 +90,7 @@ class Worker:
     Call `run` from one thread, which must outlive the work: on Linux the process ends with that thread.
     """
 
-    def __init__(self, job: Job, threads: int) -> None:
+    def __init__(self, job: Assignment, threads: int) -> None:
         self._job = job
         self._threads = threads
         self._process: _Process | None = None
@@ -93,7 +131,7 @@ class Worker:
 
 
 class _Process:
-    def __init__(self, job: Job, threads: int) -> None:
+    def __init__(self, job: Assignment, threads: int) -> None:
         self._job = job
         self._popen = subprocess.Popen(
             [sys.executable, "-c", _START, *dict.fromkeys([*map(str, sys.path), *job.import_paths])],

@@ -1,11 +1,8 @@
 """Tables, curves and pages from scores. Only `write_report` loads matplotlib."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from sbdkit.core.lazy import lazy_names
+from sbdkit.core.optional import optional_imports
 
-if TYPE_CHECKING:
-    from sbdkit.reporting.writer import Report as Report
-    from sbdkit.reporting.writer import write_report as write_report
-
-__all__, __getattr__ = lazy_names(__name__, {"sbdkit.reporting.writer": ("Report", "write_report")})
+_find, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = optional_imports()(_find)

@@ -34,6 +34,10 @@ class Board:
     def title(self) -> str:
         return f"{self.best.dataset}, {self.best.reference.coverage}, protocol {self.best.protocol.label}"
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(text for score in self.scores for text in score.warnings))
+
     def leaderboard(self) -> Table:
         columns = ["Run", "Threshold", *COUNT_HEADINGS, "95% interval", "Errors", "Behind", "p"]
         rows: list[list[Cell]] = [

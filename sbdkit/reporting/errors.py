@@ -18,7 +18,7 @@ from sbdkit.core.transitions import Transition
 from sbdkit.reporting.boards import Board
 from sbdkit.scoring import Score
 from sbdkit.scoring.counts import ALL
-from sbdkit.scoring.videos import PairedVideo
+from sbdkit.scoring.matching import PairedVideo
 from sbdkit.video.strips import COLUMNS, draw_strips
 
 MOST_VIDEOS = 500

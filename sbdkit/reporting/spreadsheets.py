@@ -43,6 +43,7 @@ def _totals(score: Score) -> Iterator[dict[str, object]]:
             "average_precision": score.curves[name].average_precision if name in score.curves else None,
             "signature": score.signature,
             **(shares if name == ALL else {}),
+            "warnings": "; ".join(score.warnings),
         }
 
 

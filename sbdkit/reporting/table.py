@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from sbdkit.core.wording import one_line
+from sbdkit.core.wording import aligned, one_line
 
 Cell = str | int | float | None
 
@@ -78,9 +78,7 @@ def plain_table(table: Table) -> str:
         width = sum(widths[first : first + span]) + 2 * (span - 1)
         over.append(f" {name} ".center(width, "-") if name and width > len(name) + 3 else name.rjust(width))
         first += span
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
-    ]
+    lines = aligned(rows, [0], widths)
     return "\n".join(filter(None, [one_line(table.title), "  ".join(over).rstrip(), *lines]))
 
 

@@ -20,4 +20,6 @@ def _blocks(board: Board, per_video: bool | None) -> Iterator[str]:
     if per_video or (per_video is None and len(board.scores) * len(board.best.videos) <= MOST_VIDEO_ROWS):
         tables += map(per_video_table, board.scores)
     yield from (plain_table(table) for table in tables if table and len(table.columns) > 1)
+    if board.warnings:
+        yield "\n".join(f"Note: {one_line(text)}" for text in board.warnings)
     yield "\n".join(f"Signature of {one_line(score.run.name)}: {score.signature}" for score in board.scores)

@@ -43,20 +43,28 @@ def write_report(
     pictures: bool = True,
     title: str = "Shot boundary scores",
     note: str = "",
+    overwrite: bool = False,
     workspace: WorkspaceLike = None,
     progress: Progress = no_progress,
 ) -> Report:
     """Report these scores, or all that have been filed in the workspace, into `output` or `reports/`.
 
-    Without `pictures` the page has no film strips and no timelines: nothing of the videos or their labels
-    but counts, so that it can be published.
+    Args:
+        datasets: Of the filed scores, only those on these datasets.
+        pictures: False leaves out film strips and timelines: nothing of the videos or their labels then
+            remains but counts, so that the report can be published.
+        title: The heading.
+        note: A paragraph under it.
+        overwrite: Also replace files of the report's names that sbdkit did not write.
+        workspace: By default `SBDKIT_WORKSPACE`, or the current folder.
+        progress: Called with a step's name, the videos done and their total.
     """
     scores = list(stored_scores(workspace, datasets) if scores is None else scores)
     if not scores:
         raise SbdkitError("there is no score to report yet: run `sbdkit score --gt DATASET` first")
     folder = Workspace.find(workspace).reports if output is None else Path(output)
     sheets = spreadsheets(scores)
-    _refuse_to_overwrite(folder, sheets)
+    _refuse_to_overwrite(folder, sheets, overwrite)
 
     chapters = outline(scores)
     sections = [section for chapter in chapters for section in chapter.sections]
@@ -78,13 +86,13 @@ def write_report(
     return Report(folder / PAGE, [*files, *sorted((folder / FIGURES).iterdir())], scores)
 
 
-def _refuse_to_overwrite(folder: Path, sheets: Iterable[str]) -> None:
+def _refuse_to_overwrite(folder: Path, sheets: Iterable[str], overwrite: bool) -> None:
     """People call their own files `report.tex` too."""
     for name, mark in [*((name, MARK) for name in DOCUMENTS), *((name, _CSV_MARK) for name in sheets)]:
-        if (folder / name).exists():
+        if not overwrite and (folder / name).exists():
             with (folder / name).open("rb") as file:
                 if mark.encode() not in file.read(200):
-                    raise InputError(folder / name, _NOT_OURS)
+                    raise InputError(folder / name, f"{_NOT_OURS}, or use --overwrite")
     if (figures := folder / FIGURES).exists():  # it is replaced whole
         for path in figures.iterdir():
             if not path.name.startswith(".") and not _OUR_FIGURE.fullmatch(path.name):

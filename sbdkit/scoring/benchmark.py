@@ -1,20 +1,33 @@
 """Scoring in a workspace: every run that is made or given is filed, so that reports can be drawn later."""
 
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.results import Run
 from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets.loading import PathLike, check_threshold
-from sbdkit.scoring.filing import Filer, refuse_repeated_names
-from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocols
+from sbdkit.datasets import write_dataset
+from sbdkit.datasets.loading import PathLike, RunLike, check_threshold, load_dataset, load_runs
+from sbdkit.scoring.filing import FiledRun, Labels, Request
+from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocol, make_protocols
 from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
-from sbdkit.scoring.store import Labels, Request, stored_runs
+from sbdkit.scoring.scorer import score_against
+
+if TYPE_CHECKING:  # files are scored without a decoder
+    from sbdkit.detectors import DetectorLike
+    from sbdkit.detectors.base import DetectorSpec
+
+T = TypeVar("T")
 
 
 class Benchmark(NamedTuple):
@@ -23,86 +36,182 @@ class Benchmark(NamedTuple):
 
 
 def score_runs(
-    reference: PathLike,
-    runs: Sequence[PathLike] = (),
-    detectors: Sequence[PathLike] = (),
+    reference: Dataset | PathLike,
+    runs: Sequence[RunLike] = (),
+    detectors: "Sequence[DetectorLike]" = (),
     protocols: Sequence[str] = (DEFAULT_PROTOCOL,),
     *,
     threshold: float | None = None,
+    tolerance: int | None = None,
+    short_gradual: int | None = None,
     videos: Collection[str] | None = None,
     split: str | None = None,
     format: str | None = None,
     run_format: str | None = None,
     device: str = "cpu",
     workspace: WorkspaceLike = None,
+    workers: int | None = None,
     progress: Progress = no_progress,
-    **settings: int | None,
 ) -> Benchmark:
-    """Score detectors and runs (files, or names of stored runs) under each protocol, and file them.
+    """Score runs and detectors under each protocol, and file them: all that `sbdkit score` does.
 
     Given neither, it scores the workspace's runs for the dataset, or the default detector if there is none.
+
+    Args:
+        runs: Anything that `load_run` takes, or names of stored runs.
+        detectors: Each is run on the videos for which no stored result of it still holds.
+        split: Score only the videos of this split.
+        format: The format of the annotations, where it is ambiguous.
+        run_format: Likewise, of the runs.
+
+    The other arguments are those of `score` and `detect_videos`.
     """
     workspace = Workspace.find(workspace)
     check_threshold(threshold)
-    rules = make_protocols(list(protocols), **settings)
-    labels = Labels.of(reference, format, workspace)
-    dataset = labels.load(workspace)
-    selection = Reference.of(dataset, _named(dataset, videos, split), workspace)
+    rules = make_protocols(list(protocols), tolerance=tolerance, short_gradual=short_gradual)
+    labels, dataset = _labels(reference, format, workspace)
+    selection = Reference.of(dataset, videos, workspace, split)
     is_all = len(selection.videos) == sum(video.labelled for video in dataset.videos)
     ids = None if is_all else sorted(video.id for video in selection.videos)
     requests = [Request(rule.name, rule.settings, ids, threshold) for rule in rules]
-    filer = Filer(labels, dataset, selection.videos, workspace, device, progress)
 
     # Files are read before any detector runs, so that a bad one costs no time and leaves nothing behind.
-    given = [entry for run in dict.fromkeys(runs) for entry in filer.given(run, run_format, threshold)]
-    entries = [*map(filer.of_detector, dict.fromkeys(detectors)), *given] or filer.stored_or_default()
-    refuse_repeated_names(entries)
-    filed = [filer.file(entry, requests) for entry in entries]
-    return Benchmark([request.score(selection, run) for request in requests for run in filed], filer.failures)
+    stored = FiledRun.all(workspace, dataset.name)
+    entries = [
+        entry
+        for run in _unique(runs)
+        for entry in _given(run, stored, dataset, run_format, threshold, workspace)
+    ]
+    if not runs and not detectors:
+        entries = [
+            (filed, None) for filed in stored if filed.labels == labels or _shares_videos(filed.run, dataset)
+        ]
+        detectors = [] if entries else ["fast"]
+    made = [_of_detector(detector, dataset, device, workspace) for detector in _unique(detectors)]
+    uses = Counter(filed.folder.name.casefold() for filed, _ in (*made, *entries))
+    if clashing := [name for name, count in uses.items() if count > 1]:
+        raise UsageError(f"two runs would be filed under one name, '{clashing[0]}': rename one of them")
+
+    has_files, failures = any(video.path and video.path.exists() for video in selection.videos), []
+    for filed, spec in made:
+        run, failed = filed.renewed(spec, selection, device, workers, progress)
+        if not run.videos:
+            raise failed[-1] if has_files else _without_videos(spec.name, dataset.name)
+        filed.save(run, labels, requests)
+        failures += failed
+    for filed, given in entries:
+        if not given and has_files and (own := filed.own_detector(device, workspace)):
+            given, failed = filed.renewed(own, selection, device, workers, progress)
+            failures += failed
+        elif not given and has_files and filed.detector:
+            warn(f"{filed.detector} is gone, or is code that only -d can name: it is not run again")
+        filed.save(given if given and (given.videos or not filed.detector) else filed.run, labels, requests)
+    if isinstance(reference, Dataset):
+        write_dataset(dataset, labels.location)
+    notes: list[tuple[Run, list[str]]] = [(filed.run, []) for filed, _ in made] + [
+        (filed.run, filed.staleness(dataset, workspace)) for filed, _ in entries
+    ]
+    selection = selection.within(run for run, _ in notes)
+    return Benchmark([_score(request, selection, *each) for request in requests for each in notes], failures)
 
 
-def _named(dataset: Dataset, videos: Collection[str] | None, split: str | None) -> Collection[str] | None:
-    if split is None:
-        return videos
-    if videos:
-        raise UsageError("name videos or a split, not both")
-    if not (members := [video.id for video in dataset.videos if video.split == split and video.labelled]):
-        splits = a_few(sorted({video.split for video in dataset.videos if video.split})) or "none"
-        raise UsageError(f"{dataset.name} has no labelled videos in a split '{split}'; its splits: {splits}")
-    return members
+def _labels(
+    reference: Dataset | PathLike, format: str | None, workspace: Workspace
+) -> tuple[Labels, Dataset]:
+    if isinstance(reference, Dataset):  # a copy is filed with its runs
+        copy = FiledRun.open(workspace, reference.name, ".labels").folder / reference.name
+        return Labels(os.fspath(copy.resolve())), reference
+    path = Path(reference)
+    is_name = not format and os.fspath(reference) == path.name and (workspace.manifests / path).is_dir()
+    labels = Labels(os.fspath(path if is_name or not path.exists() else path.resolve()), format)
+    return labels, load_dataset(labels.location, format=format, workspace=workspace)
+
+
+def _unique(items: Iterable[T]) -> Iterable[T]:
+    return {each if isinstance(each, str | Path) else id(each): each for each in items}.values()
+
+
+def _given(
+    run: RunLike,
+    stored: list[FiledRun],
+    dataset: Dataset,
+    format: str | None,
+    threshold: float | None,
+    workspace: Workspace,
+) -> list[tuple[FiledRun, Run | None]]:
+    """Where each run is to be filed, with the run unless it is there already."""
+    if isinstance(run, str | os.PathLike):
+        path = Path(run)
+        for filed in stored:
+            if (
+                any(map(path.samefile, (filed.folder, filed.file)))
+                if path.exists()
+                else run == filed.folder.name
+            ):
+                return [(filed, None)]
+    runs = load_runs(run, format=format, threshold=threshold)
+    return [
+        (replace(FiledRun.open(workspace, dataset.name, each.name), detector=None), each) for each in runs
+    ]
+
+
+def _shares_videos(run: Run, dataset: Dataset) -> bool:
+    """Labels given by path may share their file's name, and nothing else, with others scored before."""
+    return bool(match_ids((video.id for video in run.videos), (video.id for video in dataset.videos)))
+
+
+def _of_detector(
+    detector: "DetectorLike", dataset: Dataset, device: str, workspace: Workspace
+) -> "tuple[FiledRun, DetectorSpec]":
+    from sbdkit.detectors import DETECTORS
+    from sbdkit.detectors.scanning import detector_spec
+
+    spec, name = (
+        detector_spec(detector, device, workspace),
+        f"{type(detector).__module__}:{type(detector).__name__}",
+    )
+    if isinstance(detector, str | os.PathLike):
+        is_folder = detector not in DETECTORS and Path(detector).is_dir()
+        name = os.fspath(Path(detector).resolve() if is_folder else detector)
+    return replace(FiledRun.open(workspace, dataset.name, spec.name), detector=name), spec
+
+
+def _without_videos(detector: str, dataset: str) -> SbdkitError:
+    return SbdkitError(
+        f"{detector} has no current run on {dataset}, whose videos are not here: supply them with "
+        f"`sbdkit ingest {dataset} PATH --videos DIR`, or a run with `sbdkit score --gt {dataset} RUN`"
+    )
+
+
+def _score(request: Request, reference: Reference, run: Run, warnings: Sequence[str]) -> Score:
+    protocol = make_protocol(request.protocol, **request.settings)
+    return score_against(reference, run, protocol, request.threshold, warnings)
 
 
 def stored_scores(workspace: WorkspaceLike = None, datasets: Collection[str] = ()) -> Iterator[Score]:
     """Score again, with today's labels, all that has been scored in the workspace or on these datasets."""
     workspace = Workspace.find(workspace)
-    folders = stored_runs(workspace)
-    known = sorted({folder.dataset for folder in folders})
+    stored = FiledRun.all(workspace)
+    known = sorted({filed.folder.parent.name for filed in stored})
     if unknown := [name for name in datasets if name not in known]:
         raise UsageError(f"nothing has been scored on {a_few(unknown)}, only on: {a_few(known) or 'none'}")
+    stored = [filed for filed in stored if not datasets or filed.folder.parent.name in datasets]
+    dataset_of = cache(
+        lambda labels: load_dataset(labels.location, format=labels.format, workspace=workspace)
+    )
 
-    dataset_of = cache(lambda labels: labels.load(workspace))
-    reference_of = cache(lambda labels, videos: Reference.of(dataset_of(labels), videos, workspace))
-    for folder in folders:
-        if (datasets and folder.dataset not in datasets) or not (record := folder.read_record()):
-            continue
-        run, scored = folder.read_run(), []
-        for request in record.requests:
+    @cache
+    def reference_of(labels: Labels, videos: tuple[str, ...]) -> Reference:
+        runs = (filed.run for filed in stored if filed.labels == labels)
+        return Reference.of(dataset_of(labels), videos, workspace).within(runs)
+
+    for filed in stored:
+        warnings = None
+        for request in filed.requests:
             try:
-                reference = reference_of(record.labels, tuple(request.videos or ()))
+                reference = reference_of(filed.labels, tuple(request.videos or ()))
             except SbdkitError as error:
-                warn(f"{folder.path} is left out, since its labels cannot be used any more: {error}")
-            else:
-                scored.append(request.score(reference, run))
-        if scored and record.detector:
-            _warn_if_out_of_date(scored[0], record.detector, record.labels, workspace)
-        yield from scored
-
-
-def _warn_if_out_of_date(score: Score, detector: str, labels: Labels, workspace: Workspace) -> None:
-    from sbdkit.scoring.detecting import is_out_of_date  # files are scored without a decoder
-
-    if is_out_of_date(score.run, detector, score.reference.dataset.videos, workspace):
-        warn(
-            f"{score.run.name} on {score.dataset} is reported as it was stored, but its videos or detector "
-            f"have changed since: `sbdkit score --gt {labels.location}` makes it again"
-        )
+                warn(f"{filed.folder} is left out, since its labels cannot be used any more: {error}")
+                continue
+            warnings = filed.staleness(reference.dataset, workspace) if warnings is None else warnings
+            yield _score(request, reference, filed.run, warnings)

@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 
 from sbdkit.core.transitions import Transition
 from sbdkit.scoring.counts import Counts
-from sbdkit.scoring.matching import Rows
+from sbdkit.scoring.matching import PairedVideo, Rows
 from sbdkit.scoring.protocols import Protocol
-from sbdkit.scoring.videos import PairedVideo
 
 MAX_ROUNDS = 64
 """A cluster with more distinct scores than this is matched at this many of them, to keep time linear."""

@@ -1,156 +1,163 @@
-"""From the runs and detectors that a user names to runs in the workspace."""
+"""A run filed in the workspace: `runs/DATASET/RUN/` holds it, and a record of how it was made and scored.
 
-import os
-from collections import Counter
-from dataclasses import dataclass, field, replace
+Detectors are imported late, because files are scored without a decoder.
+"""
+
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
-from sbdkit.core.ids import match_ids
+from sbdkit.core.files import write_text
 from sbdkit.core.progress import Progress
+from sbdkit.core.results import Run
+from sbdkit.core.version import check_format
 from sbdkit.core.workspace import Workspace
-from sbdkit.datasets.loading import PathLike, load_runs
-from sbdkit.detectors import DEFAULT_DETECTOR, DETECTORS, load_detector
-from sbdkit.scoring.store import Labels, Record, Request, RunFolder, stored_runs
+from sbdkit.datasets import load_run, write_run
+from sbdkit.scoring.reference import Reference
+
+if TYPE_CHECKING:
+    from sbdkit.detectors.base import DetectorSpec
+
+FORMAT_VERSION = 1
+RECORD_FILE = "scoring.json"
+_JOURNAL = ".resume"
 
 
-class Entry(NamedTuple):
-    folder: RunFolder
-    source: str  # as the user gave it
-    run: Run | None = None  # from a file
-    detector: str | None = None
+class Labels(NamedTuple):
+    """Where a reference is, so that reports follow corrections to it."""
+
+    location: str  # a name in the workspace, or an absolute path
+    format: str | None = None
+
+
+class Request(NamedTuple):
+    """One way in which a run was scored."""
+
+    protocol: str
+    settings: dict[str, int]
+    videos: list[str] | None
+    threshold: float | None
 
 
 @dataclass
-class Filer:
-    labels: Labels
-    dataset: Dataset
-    selected: list[Video]
-    workspace: Workspace
-    device: str
-    progress: Progress
-    failures: list[InputError] = field(default_factory=list)
+class FiledRun:
+    folder: Path
+    labels: Labels | None = None  # None until it has been scored
+    detector: str | None = None  # how to make it again; None for one that came as a file
+    requests: list[Request] = field(default_factory=list)
 
-    def given(self, run: PathLike, format: str | None, threshold: float | None) -> list[Entry]:
-        source = os.fspath(run)
-        stored = {folder.name: folder for folder in stored_runs(self.workspace, self.dataset.name)}
-        if not Path(run).exists() and source in stored:
-            return [self._of_stored(stored[source])]
-        return [self._of_file(source, each) for each in load_runs(run, format=format, threshold=threshold)]
+    @classmethod
+    def open(cls, workspace: Workspace, dataset: str, run: str) -> Self:
+        for name in (dataset, run):
+            if name in ("", "..") or Path(name).name != name:
+                raise UsageError(f"'{name}' cannot name a folder under {workspace.runs}: rename it")
+        if not (path := workspace.runs / dataset / run / RECORD_FILE).exists():
+            return cls(path.parent)
+        try:
+            record = json.loads(path.read_bytes())
+            check_format(record.get("format_version", 1), FORMAT_VERSION, path)
+            requests = [Request(**each) for each in record["requests"]]
+            return cls(path.parent, Labels(**record["labels"]), record["detector"], requests)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(path, f"damaged ({error}); delete it and score the run again") from error
 
-    def of_detector(self, detector: PathLike) -> Entry:
-        given = name = os.fspath(detector)
-        if not (isinstance(detector, str) and detector in DETECTORS):
-            name = Path(detector).resolve().name
-            detector = Path(detector).resolve() if Path(detector).is_dir() else detector
-        return Entry(self._folder(name), given, detector=os.fspath(detector))
+    @classmethod
+    def all(cls, workspace: Workspace, dataset: str | None = None) -> list[Self]:
+        parents = workspace.runs.glob("*") if dataset is None else [workspace.runs / dataset]
+        folders = (each for parent in sorted(parents) for each in sorted(parent.glob("*")))
+        return [cls.open(workspace, *each.parts[-2:]) for each in folders if cls(each).file.is_file()]
 
-    def stored_or_default(self) -> list[Entry]:
-        folders = filter(self._concerns_dataset, stored_runs(self.workspace, self.dataset.name))
-        return [*map(self._of_stored, folders)] or [self.of_detector(DEFAULT_DETECTOR)]
+    @property
+    def file(self) -> Path:
+        return self.folder / f"{self.folder.name}.parquet"
 
-    def file(self, entry: Entry, requests: list[Request]) -> Run:
-        """Put the entry's run in its folder, with these requests and the earlier ones that still apply."""
-        folder = entry.folder
-        old = folder.read_run() if folder.exists() else None
-        new = self._current_run(entry, old)
-        earlier = self._earlier_requests(folder)
-        if old is not None and new is not old and not _extends(new, old):
-            warn(f"replacing the stored run {folder.path}")
+    @cached_property
+    def run(self) -> Run:
+        return load_run(self.file) if self.file.is_file() else Run(self.folder.name, ())
+
+    def save(self, run: Run, labels: Labels, requests: list[Request]) -> None:
+        """Keep the run with these requests, and with the earlier ones that still apply."""
+        earlier, old, new = self.requests, _content(self.run), _content(run)
+        if self.labels and self.labels.location != labels.location:
+            warn(f"{self.folder} now belongs to the labels {labels.location}, not {self.labels.location}")
+            earlier = [request for request in earlier if request.videos is None]
+        if not old.items() <= new.items():
+            warn(f"replacing the stored run {self.folder}")
             # Earlier thresholds were chosen for other scores, and a detector run on fewer videos than
             # before must not be charged with misses in the others.
-            is_narrower = entry.detector and _content(old).keys() - _content(new).keys()
-            earlier = [] if is_narrower else [request.at_own_threshold() for request in earlier]
-        if new is not old:
-            folder.write_run(new)
+            is_narrower = self.detector and old.keys() - new.keys()
+            earlier = [] if is_narrower else [request._replace(threshold=None) for request in earlier]
+        if run is not self.run:
+            write_run(run, self.file)
         # A run stands once in each table, so a new threshold replaces the old.
-        tables = [request.at_own_threshold() for request in requests]
-        earlier = [request for request in earlier if request.at_own_threshold() not in tables]
-        folder.write_record(Record(self.labels, entry.detector, [*earlier, *requests]))
-        return new
+        earlier = [each for each in earlier if all(each[:3] != request[:3] for request in requests)]
+        self.run, self.labels, self.requests = run, labels, [*earlier, *requests]
+        record = {"format_version": FORMAT_VERSION, "labels": labels._asdict(), "detector": self.detector}
+        record["requests"] = [request._asdict() for request in self.requests]
+        write_text(self.folder / RECORD_FILE, json.dumps(record, indent=2) + "\n")
+        shutil.rmtree(self.folder / _JOURNAL, ignore_errors=True)
 
-    def _earlier_requests(self, folder: RunFolder) -> list[Request]:
-        if not (record := folder.read_record()):
+    def own_detector(self, device: str, workspace: Workspace) -> "DetectorSpec | None":
+        """None if it has gone, or is the user's own code: only their own `-d` may name that."""
+        with suppress(SbdkitError):
+            if self.detector:
+                from sbdkit.detectors.scanning import detector_spec
+
+                return detector_spec(self.detector, device, workspace, allow_code=False)
+        return None
+
+    def staleness(self, dataset: Dataset, workspace: Workspace) -> list[str]:
+        """A warning if its videos or its detector have changed since it was made."""
+        if not self.detector or not self.labels:
             return []
-        if record.labels.location == self.labels.location:
-            return record.requests
-        warn(f"{folder.path} now belongs to the labels {self.labels.location}, not {record.labels.location}")
-        return [request for request in record.requests if request.videos is None]
+        from sbdkit.jobs.inputs import list_videos
 
-    def _concerns_dataset(self, folder: RunFolder) -> bool:
-        """Labels given by path may share their file's name, and nothing else, with others scored before."""
-        if (record := folder.read_record()) and record.labels == self.labels:
-            return True
-        ids = (video.id for video in folder.read_run().videos)
-        return bool(match_ids(ids, (video.id for video in self.dataset.videos)))
+        run, spec = self.run, self.own_detector("cpu", workspace)
+        stamps = {file.id: file.stamp for file in list_videos(dataset)}
+        is_same = not spec or (run.weights_hash, run.threshold) == (spec.weights_hash, spec.threshold)
+        if is_same and all(stamps.get(video.id) in (None, video.stamp) for video in run.videos):
+            return []
+        command = f"sbdkit score --gt {self.labels.location}{'' if spec else f' -d {self.detector}'}"
+        return [
+            f"{run.name} is out of date: its videos or detector have changed since. `{command}` renews it"
+        ]
 
-    def _current_run(self, entry: Entry, old: Run | None) -> Run:
-        if entry.detector:
-            return self._detected(entry, entry.detector, old)
-        run = entry.run or old
-        assert run is not None
-        return run
+    def renewed(
+        self, spec: "DetectorSpec", reference: Reference, device: str, workers: int | None, progress: Progress
+    ) -> tuple[Run, list[InputError]]:
+        """Decode only the videos for which no stored result holds. One that has gone keeps its result."""
+        from sbdkit.detectors.scanning import Options
+        from sbdkit.jobs.detecting import detect_videos
+        from sbdkit.jobs.inputs import list_videos
 
-    def _detected(self, entry: Entry, detector: str, old: Run | None) -> Run:
-        from sbdkit.scoring.detecting import bring_up_to_date, has_file  # files are scored without a decoder
-
-        ids = {video.id for video in self.dataset.videos}
-        if old and any(video.id not in ids for video in old.videos):
-            old = replace(old, videos=tuple(video for video in old.videos if video.id in ids))
-        run, failures = bring_up_to_date(
-            old,
-            entry.folder.name,
-            detector,
-            self.selected,
-            device=self.device,
-            workspace=self.workspace,
-            progress=self.progress,
+        made = spec.weights_hash, spec.threshold, Options(device=device).settings
+        ids = {video.id for video in reference.dataset.videos}
+        current = (
+            each for each in self.run.videos if (each.weights_hash, each.threshold, each.settings) == made
         )
-        if run.videos:
-            self.failures += failures
-            return run
-        if any(map(has_file, self.selected)):
-            raise failures[-1]
-        name = self.dataset.name
-        raise SbdkitError(
-            f"{entry.source} has no current run on {name}, whose videos are not here: supply them with "
-            f"`sbdkit ingest {name} PATH --videos DIR`, or a run with `sbdkit score --gt {name} RUN`"
+        kept = {each.id: each for each in current if each.id in ids}
+        files = (file for file in list_videos(reference.videos) if file.place)
+        stale = [
+            file for file in files if file.id not in kept or file.stamp not in (None, kept[file.id].stamp)
+        ]
+        if not stale and len(kept) == len(self.run.videos):
+            return self.run, []
+        run, failures = detect_videos(
+            stale, spec, device=device, journal=self.folder / _JOURNAL, workers=workers, progress=progress
         )
-
-    def _of_file(self, source: str, run: Run) -> Entry:
-        folder = self._folder(run.name)
-        if folder.exists() and any(map(Path(source).samefile, (folder.path, folder.run_file))):
-            return self._of_stored(folder)
-        return Entry(folder, source, run=run)
-
-    def _of_stored(self, folder: RunFolder) -> Entry:
-        """A detector's run is made again if it is out of date, unless its model has gone."""
-        detector = record.detector if (record := folder.read_record()) else None
-        try:
-            if detector:
-                load_detector(detector, workspace=self.workspace)
-        except UsageError:
-            warn(f"the model {detector} is gone, so {folder.name} is scored as it was stored")
-            detector = None
-        return Entry(folder, folder.name, detector=detector)
-
-    def _folder(self, run: str) -> RunFolder:
-        return RunFolder.of(self.workspace, self.dataset.name, run)
+        for file in stale:
+            kept.pop(file.id, None)
+        kept |= {each.id: each for each in run.videos}
+        return Run(self.folder.name, map(kept.__getitem__, sorted(kept))), [each.error for each in failures]
 
 
-def refuse_repeated_names(entries: list[Entry]) -> None:
-    uses = Counter(entry.folder.name.casefold() for entry in entries)
-    if clashing := [entry.source for entry in entries if uses[entry.folder.name.casefold()] > 1]:
-        raise UsageError(f"{' and '.join(clashing)} would be filed under one name: rename one of them")
-
-
-def _content(run: Run) -> dict[str, list[tuple[object, ...]]]:
-    return {video.id: [row[:4] for row in video.rows] for video in run.videos}
-
-
-def _extends(new: Run, old: Run) -> bool:
-    """Whether the new run holds all that the old one did."""
-    made_alike = (new.weights_hash, new.threshold) == (old.weights_hash, old.threshold)
-    return made_alike and _content(old).items() <= _content(new).items()
+def _content(run: Run) -> dict[str, object]:
+    return {
+        each.id: (each.weights_hash, each.threshold, [row[:4] for row in each.rows]) for each in run.videos
+    }

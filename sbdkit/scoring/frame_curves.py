@@ -5,25 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sbdkit.core.dataset import Run
-from sbdkit.datasets.flags import flagged_transitions
+from sbdkit.core.frame_scores import cut_scores
+from sbdkit.core.results import Run
 from sbdkit.scoring.curves import Curve
+from sbdkit.scoring.matching import PairedVideo
 from sbdkit.scoring.protocols import Protocol
-from sbdkit.scoring.videos import PairedVideo
 
 # Finer at both ends, where the scores of a confident network crowd.
 STEPS = np.array([0.001, 0.003, *np.arange(1, 100) / 100, 0.997, 0.999, 0.9999])
 _NO_FRAMES = np.zeros(0, np.float32)
 
 
-def is_frame_level(run: Run) -> bool:
-    """Our own detectors may keep per-frame scores too, but their candidates do not follow from them."""
-    return bool(run.frame_scores) and run.weights_hash is None
-
-
 def trace_frame_curves(videos: Sequence[PairedVideo], protocol: Protocol, run: Run) -> dict[str, Curve]:
     """Score anew at fixed steps, and at the run's own threshold. Bare decisions of 0 and 1 give no curve."""
-    scores = [run.frame_scores.get(video.id_in_run or "", _NO_FRAMES) for video in videos]
+    scores = [video.found.frame_scores if video.found else _NO_FRAMES for video in videos]
     every_score = np.concatenate(scores)
     low, high = every_score.min(initial=0), every_score.max(initial=1)
     if ((every_score == low) | (every_score == high)).all():
@@ -45,6 +40,7 @@ def _counts(
     _, firsts, homes = np.unique(unflagged, return_index=True, return_inverse=True)
     counts = []
     for threshold in thresholds[firsts]:
-        matchings = protocol.judge(video.references, flagged_transitions(scores, threshold), video.is_ignored)
+        found = cut_scores(scores, threshold, video.found.first_frame if video.found else 0, weaker=False)
+        matchings = protocol.judge(video.references, found, video.is_ignored)
         counts.append([matchings[name].counts for name in protocol.classes])
     return np.array(counts, dtype=np.int64)[homes]

@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Self
 
+from sbdkit.core.dataset import Video
+from sbdkit.core.results import Detection
 from sbdkit.core.transitions import GRADUAL_KINDS, Transition
 from sbdkit.scoring.counts import Counts
+
+SPLIT_WITHOUT_CUTS = "only_gradual"  # of ClipShots
 
 Rows = Sequence[Transition]
 """Transitions of one video, in order of `pre_frame`, then `post_frame`."""
@@ -89,3 +93,24 @@ def touch_test(ranges: Rows) -> Callable[[Transition], bool]:
     starts = [row.pre_frame for row in ranges]
     furthest = [-1, *accumulate((row.post_frame for row in ranges), max)]
     return lambda row: furthest[bisect_right(starts, row.post_frame)] >= row.pre_frame
+
+
+@dataclass(frozen=True, slots=True)
+class PairedVideo:
+    """A reference video and what a run says about it."""
+
+    video: Video
+    found: Detection | None
+    references: Rows
+    candidates: Rows
+    is_ignored: Callable[[Transition], bool] | None
+
+    @classmethod
+    def of(cls, video: Video, found: Detection | None) -> Self:
+        references, ranges = in_order(video.transitions), in_order(video.ignore_ranges)
+        touches = touch_test(ranges)
+        is_ignored = touches if ranges else None
+        if video.split == SPLIT_WITHOUT_CUTS:  # nobody labelled its cuts, so none can be judged
+            references = [row for row in references if row.is_gradual]
+            is_ignored = lambda row: not row.is_gradual or touches(row)  # noqa: E731
+        return cls(video, found, references, found.boundaries if found else (), is_ignored)

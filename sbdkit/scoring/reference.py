@@ -1,20 +1,23 @@
 """The labels that a run is scored against, and how much of their dataset they are."""
 
 import hashlib
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import SbdkitError, UsageError, warn
+from sbdkit.core.errors import SbdkitError, UsageError
 from sbdkit.core.ids import match_ids
+from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind
 from sbdkit.core.wording import a_few, counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets.cards import Card, card_for
+from sbdkit.datasets.validation import flag_past_end
+from sbdkit.scoring.matching import SPLIT_WITHOUT_CUTS
 
-SPLIT_WITHOUT_CUTS = "only_gradual"  # of ClipShots
+MAX_QUIET_IGNORE_SHARE = 0.1  # of all frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +25,74 @@ class Reference:
     dataset: Dataset
     videos: list[Video]  # those that are scored
     workspace: Workspace
+    past_end: tuple[str, ...] = ()  # the labels that `within` has flagged
 
     @classmethod
-    def of(cls, dataset: Dataset, names: Collection[str] | None, workspace: WorkspaceLike) -> Self:
-        """The labelled videos, or those of them that are named."""
+    def of(
+        cls,
+        dataset: Dataset,
+        names: Collection[str] | None,
+        workspace: WorkspaceLike,
+        split: str | None = None,
+    ) -> Self:
+        """The labelled videos, or those of them that are named or in the split."""
+        dataset = dataset.as_labels() if isinstance(dataset, Run) else dataset
+        if split is not None:
+            if names:
+                raise UsageError("name videos or a split, not both")
+            if not (
+                names := [video.id for video in dataset.videos if video.split == split and video.labelled]
+            ):
+                splits = a_few(sorted({video.split for video in dataset.videos if video.split})) or "none"
+                raise UsageError(
+                    f"{dataset.name} has no labelled videos in a split '{split}'; its splits: {splits}"
+                )
         return cls(
             dataset, _select(dataset, [names] if isinstance(names, str) else names), Workspace.find(workspace)
         )
+
+    def within(self, runs: Iterable[Run]) -> Self:
+        """With the labels flagged that lie past the end of a video which one of the runs decoded whole."""
+        lengths: dict[str, int] = {}
+        for run in runs:
+            found = {each.id: each for each in run.videos}
+            if any(each.reached_end for each in run.videos):
+                for name, other in match_ids([video.id for video in self.dataset.videos], found).items():
+                    if found[other].reached_end and not found[other].warnings:
+                        lengths[name] = max(lengths.get(name, 0), len(found[other].timeline))
+        videos, past_end = [], []
+        for video in self.videos:
+            frames = lengths.get(video.id)
+            late = [row for row in video.transitions if row.post_frame >= frames] if frames else []
+            past_end += [f"{video.id} ({row.pre_frame}, {row.post_frame})" for row in late]
+            videos.append(flag_past_end(replace(video, frames=frames)) if late else video)
+        return replace(self, videos=videos, past_end=tuple(past_end))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What the labels leave unscored."""
+        found = []
+        if self.past_end:
+            found.append(
+                f"labels past the end of their video are flagged and left out: {a_few(self.past_end)}"
+            )
+        if cutless := sum(video.split == SPLIT_WITHOUT_CUTS for video in self.videos):
+            how_many = counted(cutless, "video")
+            found.append(
+                f"the split {SPLIT_WITHOUT_CUTS} ({how_many}) labels no cuts: only graduals are scored"
+            )
+        ignored = total = 0
+        for video in self.videos:
+            frames, reached = video.frames or max((row.post_frame + 1 for row in video.rows), default=0), 0
+            for row in sorted(video.ignore_ranges, key=lambda row: row.pre_frame):
+                stop = min(row.post_frame + 1, frames)
+                ignored, reached = ignored + max(0, stop - max(row.pre_frame, reached)), max(reached, stop)
+            total += frames
+        if ignored > MAX_QUIET_IGNORE_SHARE * total:
+            found.append(
+                f"{ignored / total:.0%} of the frames are in ignore ranges, where no false alarm counts"
+            )
+        return [f"{self.dataset.name}: {text}" for text in found]
 
     @cached_property
     def card(self) -> Card | None:
@@ -68,6 +132,7 @@ class Reference:
         for video in sorted(self.videos, key=lambda video: video.id.casefold()):
             sound = (row for row in video.rows if not row.problem)
             rows = sorted(f"{row.pre_frame} {row.post_frame} {row.kind!s}" for row in sound)
+            rows += [SPLIT_WITHOUT_CUTS] * (video.split == SPLIT_WITHOUT_CUTS)
             digest.update("\n".join([video.id.casefold(), *rows, "\n"]).encode(errors="backslashreplace"))
         return digest.hexdigest()[:10]
 
@@ -86,11 +151,6 @@ def _select(dataset: Dataset, names: Collection[str] | None) -> list[Video]:
             raise UsageError(f"{dataset.name} has no labelled video {a_few(unknown)}; it has {known}")
         wanted = set(matched.values())
         labelled = [video for video in labelled if video.id in wanted]
-    if cutless := sum(video.split == SPLIT_WITHOUT_CUTS for video in labelled):
-        warn(
-            f"{dataset.name}: the split {SPLIT_WITHOUT_CUTS} ({counted(cutless, 'video')}) labels no cuts, "
-            "so true ones count as false alarms there; published scores use `--split test`"
-        )
     if any(row.kind is Kind.UNKNOWN for video in labelled for row in video.rows):
         raise SbdkitError(
             f"{dataset.name} holds master shots, whose joins are of unknown kind: "

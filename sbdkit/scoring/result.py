@@ -6,19 +6,18 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from sbdkit.core.dataset import Run
 from sbdkit.core.errors import UsageError
 from sbdkit.core.optional import require
+from sbdkit.core.results import Run
 from sbdkit.core.version import __version__
 from sbdkit.scoring.counts import ALL, Counts
 from sbdkit.scoring.curves import Curve, trace_curves
-from sbdkit.scoring.frame_curves import is_frame_level, trace_frame_curves
-from sbdkit.scoring.matching import Matching
+from sbdkit.scoring.frame_curves import trace_frame_curves
+from sbdkit.scoring.matching import Matching, PairedVideo
 from sbdkit.scoring.measures import Measures, measure
 from sbdkit.scoring.protocols import Protocol
 from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.statistics import Comparison, Interval, f1_interval, paired_test
-from sbdkit.scoring.videos import PairedVideo
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +34,7 @@ class Score:
     protocol: Protocol
     paired: Sequence[PairedVideo]
     matchings: Mapping[str, Mapping[str, Matching]]
+    warnings: tuple[str, ...]  # what a reader of the figures should know
 
     def __repr__(self) -> str:
         return f"<Score of {self.run.name} on {self.dataset}: F1 {self.f1}, {self.signature}>"
@@ -85,7 +85,7 @@ class Score:
     @cached_property
     def curves(self) -> dict[str, Curve]:
         """Empty for a run without scores."""
-        if is_frame_level(self.run):
+        if all(video.cut_at is not None for video in self.run.videos):
             return trace_frame_curves(self.paired, self.protocol, self.run)
         references = {name: counts.references for name, counts in self.total.items()}
         return trace_curves(self.paired, self.protocol, references)
@@ -121,6 +121,7 @@ class Score:
             "threshold": self.run.threshold,
             "signature": self.signature,
             "coverage": self.reference.coverage,
+            "warnings": list(self.warnings),
             "total": _as_dicts(self.total),
             "f1_interval": self.intervals,
             "mean_per_video": {name: self.mean_per_video(name) for name in self.protocol.classes},

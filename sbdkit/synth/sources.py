@@ -79,13 +79,14 @@ def _is_known(video: Video) -> bool:
 def _screened(
     videos: Sequence[Video], workspace: WorkspaceLike, workers: int | None, progress: Progress
 ) -> dict[str, Video]:
-    from sbdkit.detection.batch import detect_videos
+    from sbdkit.jobs.detecting import detect_videos
 
     run, failures = detect_videos(
         Dataset("source", tuple(videos)),
         threshold=_SCREENING_THRESHOLD,
         workspace=workspace,
         journal=cache_folder() / "screened",
+        keep_frame_scores=False,
         workers=workers,
         progress=lambda _, done, total: progress("Screening footage", done, total),
     )
@@ -95,10 +96,10 @@ def _screened(
     return {
         found.id: replace(
             given[found.id],
-            rows=(*given[found.id].rows, *run.detections(found)),
+            rows=(*given[found.id].rows, *found.transitions),
             frames=found.frames,
             labelled=True,
-            labelled_by=given[found.id].labelled_by or run.detector,
+            labelled_by=given[found.id].labelled_by or found.detector,
         )
         for found in run.videos
     }

@@ -17,8 +17,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from sbdkit.core.checking import STRICT
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
+from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace
 from sbdkit.detection.single import detect

@@ -27,14 +27,25 @@ def train(
     output: str | os.PathLike[str] | None = None,
     *,
     device: str = "cpu",
+    overwrite: bool = False,
     workspace: WorkspaceLike = None,
     progress: Progress = no_progress,
 ) -> Path:
-    """Train a network, or go on from the checkpoint in `output`. Gives that folder, now a detector."""
+    """Train a network, or go on from the checkpoint in `output`. Gives that folder, now a detector.
+
+    Args:
+        recipe: A TOML file, or the name of a recipe under `baselines/`.
+        output: The model's folder. By default `baselines/RECIPE-trained` in the workspace.
+        device: `cpu`, `cuda` or `cuda:N`.
+        overwrite: Replace a finished model that is in the folder.
+        workspace: Where recipes and datasets are looked for by name.
+        progress: Called with a step's name, the steps done and their total.
+    """
     workspace = Workspace.find(workspace)
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe, workspace)
     folder = Path(output or workspace.baselines / f"{recipe.name}-trained")
-    require_no_model(folder)
+    if not overwrite:
+        require_no_model(folder)
     target = find_device(device)
     with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
         torch.manual_seed(recipe.seed)

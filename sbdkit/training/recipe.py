@@ -57,7 +57,7 @@ class Schedule:
 @dataclass(frozen=True, config=STRICT)
 class Recipe:
     path: Path
-    network: Literal["fast", "deepsbd"]
+    network: str
     schedule: Schedule
     data: Annotated[tuple[Source, ...], Field(min_length=1)]
     seed: NonNegativeInt = 0

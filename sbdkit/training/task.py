@@ -1,14 +1,18 @@
 """What the training loop needs from a network."""
 
 from collections.abc import Generator
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import torch
 
+from sbdkit.core.errors import InputError
 from sbdkit.core.workspace import Workspace
+from sbdkit.detectors.registry import TRAINER_GROUP, registered
 from sbdkit.training.recipe import Recipe
+
+TRAINERS = {"fast": "sbdkit.training.fast_task:make", "deepsbd": "sbdkit.training.deepsbd_task:make"}
 
 
 class Task(Protocol):
@@ -29,5 +33,7 @@ class Task(Protocol):
 
 
 def make_task(recipe: Recipe, workspace: Workspace, device: torch.device) -> Task:
-    """Each network's module has `make`, which also loads the weights that the recipe starts from."""
-    return import_module(f"sbdkit.training.{recipe.network}_task").make(recipe, workspace, device)
+    """A network's trainer is called like this, and loads the weights that the recipe starts from."""
+    if recipe.network not in (known := registered(recipe.network, TRAINER_GROUP, TRAINERS)):
+        raise InputError(recipe.path, f"network: '{recipe.network}' is none of {', '.join(known)}")
+    return resolve_name(known[recipe.network])(recipe, workspace, device)

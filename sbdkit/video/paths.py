@@ -44,7 +44,12 @@ def url_parts(url: str) -> SplitResult:
 
 
 def find_videos(folder: str | os.PathLike[str]) -> list[Path]:
-    """The video files in a tree, sorted. If it has none, its folders of numbered images.
+    """The video files in a tree, sorted. If it has none, its folders of numbered images."""
+    return list(map(Path, walk_videos(folder)))
+
+
+def walk_videos(folder: str | os.PathLike[str]) -> list[str]:
+    """As `find_videos`, but as text, which takes a fifth of the memory.
 
     Images beside video files are taken for thumbnails. Hidden files and folders are left out. A subfolder
     that cannot be listed is included, so that it fails like a bad file and does not stop the rest.
@@ -57,12 +62,13 @@ def find_videos(folder: str | os.PathLike[str]) -> list[Path]:
         folders[:] = sorted(
             name for name in _visible(folders) if not _leads_back(Path(parent, name), visited)
         )
-        videos += [Path(parent, name) for name in _visible(names) if _suffix(name) in VIDEO_SUFFIXES]
+        videos += [str(Path(parent, name)) for name in _visible(names) if _suffix(name) in VIDEO_SUFFIXES]
         if not videos and any(len(sequence) > 1 for sequence in _sequences(names)):
-            image_folders.append(Path(parent))
+            image_folders.append(str(Path(parent)))
     if not visited:
         _refuse(errors[0])
-    return sorted([*(videos or image_folders), *(Path(error.filename) for error in errors)])
+    found = [*(videos or image_folders), *(str(Path(error.filename)) for error in errors)]
+    return sorted(found, key=lambda path: os.path.normcase(path).replace(os.sep, "\0"))
 
 
 def is_image_folder(source: str | os.PathLike[str]) -> bool:

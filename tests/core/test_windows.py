@@ -12,11 +12,11 @@ import pytest
 from sbdkit.bench.timing import _STOPWATCH
 from sbdkit.core.files import common_folder, portable_path
 from sbdkit.core.ids import name_below
-from sbdkit.export.formats import format_of
-from sbdkit.export.safety import relative_path
+from sbdkit.core.overwriting import relative_path
 from sbdkit.synth.footage import FootageCache
 from sbdkit.video import Size
 from sbdkit.video.paths import path_of_file_url
+from sbdkit.writers.formats import format_of
 from tests.support.grey_videos import write_cut
 
 

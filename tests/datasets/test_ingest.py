@@ -62,9 +62,9 @@ def test_videos_are_decoded_and_compared_with_the_labels(cli):
     assert "A (20 frames, not 40)" in said
     assert "(19, 20) of b lies past the end" in said
     assert "no file for 1 of 3 videos: c" in said
-    with pytest.warns(match="1 flagged row"):
+    with pytest.warns(match="2 flagged rows"):
         first, _, third = load_dataset("mine").videos
-    assert (first.frames, first.rate, first.width, len(first.transitions)) == (20, 25, 64, 2)
+    assert (first.frames, first.rate, first.width, len(first.transitions)) == (20, 25, 64, 1)
     assert first.path.samefile("videos/a.mp4")
     assert third.path is None
 

@@ -100,7 +100,7 @@ def test_every_format_is_recognised_and_converted(name, load):
         ("a.json", '{"a": [[0, 9]], "a": [[0, 5]]}', "the key 'a' appears twice"),
         ("a.json", '{"a": {"transitions": [[1, 2, 3]]}}', "is not two frame numbers"),
         ("a.json", '{"a": ' + "[" * 5000, "nested too deeply"),
-        ("a.json", '{"video": "a", "transitions": [], "format_version": 2}', "format version 2 is newer"),
+        ("a.json", '{"video": "a", "transitions": [], "format_version": 3}', "format version 3 is newer"),
         ("a.npz", "no archive", "not an .npz file"),
         ("a.parquet", "PAR1 and then nothing", "not a readable table"),
     ],
@@ -199,9 +199,9 @@ def test_frame_scores_follow_transnetv2s_rule_and_keep_weaker_peaks():
         (5, 7, pytest.approx(0.8)),
         (10, 11, pytest.approx(0.4)),
     ]
-    assert len(run.detections(video)) == 2
+    assert len(video.transitions) == 2
     lower = load_run("model.npz", threshold=0.25)
-    assert [row[1:3] for row in lower.detections(lower.videos[0])] == [(2, 3), (4, 8), (10, 11)]
+    assert [row[1:3] for row in lower.videos[0].transitions] == [(2, 3), (4, 8), (10, 11)]
 
 
 @pytest.mark.parametrize("array", [np.array([{}], object), np.zeros((3, 2)), np.array([0, np.nan])])
@@ -216,4 +216,4 @@ def test_in_edited_json_the_list_that_holds_a_row_decides():
     put("a.json", json.dumps({"video": "a", "threshold": 0.5, "transitions": kept, "rejected": rejected}))
     run = load_run("a.json")
     assert [row.pre_frame for row in run.videos[0].rows] == [1, 5]
-    assert [row.pre_frame for row in run.detections(run.videos[0])] == [1]
+    assert [row.pre_frame for row in run.videos[0].transitions] == [1]

@@ -64,7 +64,7 @@ def test_the_ends_of_videos_in_autoshots_hand_typed_list(shared):
 )
 def test_runs(shared, path, threshold, detections):
     run = load_run(shared / "annotations" / path, threshold=threshold)
-    assert sum(len(run.detections(video)) for video in run.videos) == detections
+    assert sum(len(video.transitions) for video in run.videos) == detections
 
 
 def test_the_cards_checksums_are_those_of_the_real_files(shared):

@@ -12,7 +12,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sbdkit import Dataset, InputError, Kind, Run, SbdkitWarning, Transition, Video, load_dataset, load_run
+from sbdkit import (
+    Dataset,
+    Detection,
+    InputError,
+    Kind,
+    Run,
+    SbdkitWarning,
+    Transition,
+    Video,
+    load_dataset,
+    load_run,
+)
 from sbdkit.core.transitions import Origin
 from sbdkit.datasets import write_dataset, write_run, write_two_csv
 from tests.support.annotations import put, spans
@@ -42,24 +53,28 @@ def test_a_manifest_keeps_every_field():
 
 def test_a_run_is_one_file_with_candidates_times_and_frame_scores():
     timed = Transition(Kind.FADE, np.int64(3), 9, np.float32(0.25), Fraction(1001, 8000), Fraction(1, 3))
+    scores = np.linspace(0, 1, 12, dtype=np.float32)
     videos = (
-        Video("a", (row(1, 2, 0.9), timed), frames=np.int64(12)),
+        Detection("a", (row(1, 2, 0.9), timed), frames=np.int64(12), frame_scores=scores),
         Video("b"),
         Video("\udcff", (row(1, 2),)),
     )
-    scores = {"a": np.linspace(0, 1, 12, dtype=np.float32)}
-    write_run(run := Run("x", videos, "fast", "abc", 0.5, {"crop": "none"}, scores), "x.parquet")
+    write_run(run := Run("x", videos, "fast", "abc", 0.5, {"crop": "none"}), "x.parquet")
     assert (loaded := load_run("x.parquet")) == run
-    assert np.array_equal(loaded.frame_scores["a"], scores["a"])
+    assert np.array_equal(loaded.videos[0].frame_scores, scores)
     assert load_run("x.parquet", threshold=0.1).threshold == 0.1
-    assert pd.read_parquet("x.parquet")["detected"].tolist() == [True, False, True]
+    table = pd.read_parquet("x.parquet")
+    assert table.detected.tolist() == [True, False, False, True]
+    assert table[table.detected].pre_frame.to_numpy().dtype == np.int64
+    assert table.groupby("video").first().frames["a"] == 12 == len(table.frame_scores[0])
+    assert len(pq.read_metadata("x.parquet").metadata[b"sbdkit"]) < 300
 
 
 def test_a_run_edited_in_pandas_does_not_gain_the_weak_candidates():
     write_run(run_of(threshold=0.5, a=[(1, 2, 0.9), (5, 6, 0.2), (8, 9, 0.7)]), "x.parquet")
     pd.read_parquet("x.parquet").iloc[1:].to_parquet("edited.parquet")
     run = load_run("edited.parquet")
-    assert [found.pre_frame for found in run.detections(run.videos[0])] == [8]
+    assert [found.pre_frame for found in run.videos[0].transitions] == [8]
 
 
 def test_an_empty_run_comes_back():
@@ -76,9 +91,9 @@ def test_writing_a_run_does_not_import_pandas():
 
 def test_a_newer_format_is_refused():
     write_run(run_of(a=[(1, 2)]), "x.parquet")
-    newer = pq.read_table("x.parquet").replace_schema_metadata({"sbdkit": json.dumps({"format_version": 2})})
+    newer = pq.read_table("x.parquet").replace_schema_metadata({"sbdkit": json.dumps({"format_version": 3})})
     pq.write_table(newer, "x.parquet")
-    with pytest.raises(InputError, match="format version 2 is newer"):
+    with pytest.raises(InputError, match="format version 3 is newer"):
         load_run("x.parquet")
 
 

@@ -10,7 +10,7 @@ from sbdkit.video import Size, write_video
 from tests.support.doc_examples import run_examples
 
 PAGES = [
-    "docs/architecture.md",
+    "docs/detectors.md",
     "docs/detect.md",
     "docs/split.md",
     "docs/pyscenedetect.md",

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sbdkit import InputError, Kind, SbdkitWarning, Transition, UsageError, Video
+from sbdkit import Detection, InputError, Kind, SbdkitWarning, Transition, UsageError, Video
 from sbdkit.mining import Candidates, Review, bootstrapped_dataset
 from sbdkit.mining.candidates import write_candidates
 from sbdkit.mining.selection import candidates_of
@@ -20,7 +20,7 @@ def rows_of(spans):
 
 
 def review_of(spans, labels=None, folder=Path("out")):
-    video = Video("a", rows_of(spans), frames=FRAMES)
+    video = Detection("a", rows_of(spans), frames=FRAMES)
     reference = Video("a", rows_of(labels or ()), labelled=labels is not None)
     items = tuple(candidates_of(video, reference, 0))
     write_candidates(Candidates(folder, "set", "test", "1", {"a": video}, items))
@@ -75,8 +75,8 @@ def test_impossible_answers_are_refused(arguments, message):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("answers.jsonl", '"format_version": 1', '"format_version": 2', "line 1: format 2 needs a newer"),
-        ("candidates.json", '"format_version": 1', '"format_version": 2', "format 2 needs a newer"),
+        ("answers.jsonl", '"format_version": 1', '"format_version": 2', "line 1: format version 2 is newer"),
+        ("candidates.json", '"format_version": 1', '"format_version": 2', "format version 2 is newer"),
         ("answers.jsonl", '["a"', '["b"', "line 1: .* not among the candidates"),
         ("answers.jsonl", "none", "maybe", "line 1: not an answer"),
         ("candidates.json", '"frames": 200', '"frames": 20', "do not lie in 'a'"),

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sbdkit import Dataset, InputError, Kind, Transition, Video
+from sbdkit import Dataset, Detection, InputError, Kind, Transition, Video
 from sbdkit.datasets import load_dataset
 from sbdkit.mining import Candidate, Review, mine
 from sbdkit.mining.selection import candidates_of, most_useful_first
@@ -60,7 +60,7 @@ def test_labels_sort_the_candidates_and_the_worst_mistake_comes_first():
     ],
 )
 def test_sorting_by_labels(rows, expected):
-    found = Video("a", (Transition(Kind.GRADUAL, 50, 54, 0.9),), frames=100)
+    found = Detection("a", (Transition(Kind.GRADUAL, 50, 54, 0.9),), frames=100)
     reference = Video("a", tuple(Transition(Kind(kind), *span) for kind, *span in rows))
     (candidate,) = candidates_of(found, reference, 0.1)
     assert candidate.from_labels[:3] == expected

@@ -11,7 +11,9 @@ import cloudpickle
 import pytest
 
 from sbdkit.core.errors import InputError, SbdkitWarning, UsageError, warn
-from sbdkit.parallel import WorkerError, hand_to_parent, heartbeat, map_items
+from sbdkit.core.heartbeat import heartbeat
+from sbdkit.parallel import WorkerError, map_items
+from sbdkit.parallel.child import hand_to_parent
 from tests.support.processes import has_ended, wait_until
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])

@@ -10,7 +10,7 @@ import pytest
 
 from sbdkit import UsageError
 from sbdkit.datasets import load_run
-from sbdkit.detection.batch import detect_videos
+from sbdkit.jobs.detecting import detect_videos
 from sbdkit.mining import Review
 from sbdkit.parallel import map_items, on_ray
 from tests.support.grey_videos import CRASH, JumpDetector, write_cut

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from sbdkit import InputError
-from sbdkit.detection.batch import detect_videos
+from sbdkit.jobs.detecting import detect_videos
 from sbdkit.mining import Review, mine
 from sbdkit.parallel.storage import mirrored, staged
 from tests.support.grey_videos import JumpDetector, write_cut

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import astuple
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def test_runs_open_and_survive_being_written_anew(name):
     detections = sbdkit.load_detections(name)
     assert list(map(described, detections)) == EXPECTED["runs"][name]
     assert all(detection.path.is_file() for detection in detections)
-    for new in ("new.parquet",):
+    for new in ("new.json", "new.parquet"):
         sbdkit.write_outputs(detections, new)
         assert list(map(described, sbdkit.load_detections(new))) == EXPECTED["runs"][name]
 
@@ -80,3 +81,35 @@ def test_segments():
 def test_models(name):
     found = sbdkit.detect("videos/a.mp4", f"models/{name}").candidates
     assert [[*row[:3], round(row.score, 2)] for row in found] == EXPECTED["models"][name]
+
+
+def test_a_scored_run_without_frame_times_takes_them_from_its_videos(cli):
+    assert cli("detect", "runs/labels/fast/fast.parquet").stdout.count(": 2 shots in 90 frames") == 2
+    shutil.rmtree("videos")
+    assert "fast is out of date" in cli("score", "--gt", "labels", "fast").stdout
+
+
+def test_a_half_done_journal_is_done_again():
+    run, _ = sbdkit.detect_videos("videos/a.mp4", "histogram", journal="journal")
+    assert run.detector == "histogram"
+
+
+@pytest.mark.parametrize(
+    ("version", "refusal"), [('"1"', None), ("1.0", None), ("3", "newer"), ('"x"', "whole")]
+)
+@pytest.mark.parametrize(
+    ("file", "read"),
+    [
+        ("folder.json", lambda: sbdkit.load_run("folder.json")),
+        ("runs/labels/peer/scoring.json", lambda: sbdkit.score_runs("labels", ["peer"])),
+        ("models/histogram/model.json", lambda: sbdkit.load_detector("models/histogram")),
+        ("candidates/candidates.json", lambda: bootstrapped_dataset("candidates")),
+        ("candidates/answers.jsonl", lambda: bootstrapped_dataset("candidates")),
+    ],
+)
+def test_a_version_is_read_however_it_was_saved(file, read, version, refusal):
+    text = Path(file).read_text()
+    Path(file).write_text(edited := text.replace('"format_version": 1', f'"format_version": {version}'))
+    assert edited != text
+    with pytest.raises(sbdkit.InputError, match=refusal) if refusal else nullcontext():
+        assert read()

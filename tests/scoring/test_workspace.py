@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from sbdkit import load_detector
-from sbdkit.scoring import detecting, stored_scores
+from sbdkit.detectors.histogram.detector import SHIPPED_MODEL
+from sbdkit.jobs import detecting
+from sbdkit.scoring import stored_scores
 from tests.support.edited import write_edited_dataset, write_edited_video
 from tests.support.labels import write_csv
 
@@ -48,7 +49,7 @@ def decoded(monkeypatch):
 
     def watched(videos, *arguments, **options):
         ids.extend(video.id for video in videos)
-        return detect_videos(videos, *arguments, workers=1, **options)
+        return detect_videos(videos, *arguments, **options | {"workers": 1})
 
     monkeypatch.setattr(detecting, "detect_videos", watched)
     return ids
@@ -182,7 +183,7 @@ def test_a_detectors_run_is_reused_until_a_video_changes(scored, clips, decoded)
     assert decoded == ["a", "b"]
 
     write_edited_video(clips / "b.mp4", [(19, 20)], 90)
-    with pytest.warns(match="have changed since: `sbdkit score --gt"):
+    with pytest.warns(match="have changed since. `sbdkit score --gt"):
         filed()
     again = scored(clips)
     with warnings.catch_warnings(action="error"):
@@ -194,11 +195,10 @@ def test_a_detectors_run_is_reused_until_a_video_changes(scored, clips, decoded)
     assert scored(clips).counts == again.counts
 
 
-def test_new_weights_make_the_run_again(scored, clips, decoded, monkeypatch):
-    scored(clips, "-d", "histogram")
-    old = load_detector("histogram")
-    new = SimpleNamespace(name=old.name, threshold=old.threshold, weights_hash="retrained")
-    monkeypatch.setattr(detecting, "load_detector", lambda *_, **__: new)
+def test_a_changed_model_makes_the_run_again(scored, clips, decoded):
+    shutil.copytree(SHIPPED_MODEL, "mine")
+    scored(clips, "-d", "mine")
+    Path("mine/more.bin").write_text("new")
     with pytest.warns(match="have changed since"):
         filed()
     assert "replacing" in scored(clips).stderr

@@ -10,28 +10,19 @@ from sbdkit.video import Size, Timeline
 from tests.support.labels import row
 
 
-def detection_of(rows, frames=150, rate=25, *, ticks=None, offset=0, **fields):
+def detection_of(rows, frames=150, rate=25, *, ticks=None, offset=0, video="a", **fields):
     """`ticks` are the frames' starts and the last one's end, in units of 1 / `rate`."""
     ticks = np.arange(frames + 1) if ticks is None else np.array(ticks)
     timeline = Timeline(ticks, 1 / Fraction(rate), Fraction(offset))
-    candidates = [row(*spec) for spec in rows]
     defaults = {
-        "video": "a",
         "path": Path("a.mp4"),
-        "size": Size(64, 36),
+        "width": 64,
+        "height": 36,
         "display_size": Size(64, 36),
-        "frame_range": range(len(timeline)),
         "frame_scores": np.zeros(len(timeline), np.float32),
         "detector": "test",
         "weights_hash": "0",
         "threshold": 0.5,
     }
-    return Detection(
-        rate=Fraction(rate),
-        timeline=timeline,
-        candidates=tuple(
-            each._replace(pre_time=timeline.time(each.pre_frame), post_time=timeline.time(each.post_frame))
-            for each in candidates
-        ),
-        **defaults | fields,
-    )
+    rows = tuple(row(*spec) for spec in rows)
+    return Detection(video, rows, rate=Fraction(rate), timeline=timeline, **defaults | fields)

@@ -1,6 +1,7 @@
 """Small datasets and runs, written as tuples."""
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
+from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind, Transition
 
 

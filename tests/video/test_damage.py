@@ -7,7 +7,7 @@ import pytest
 
 from sbdkit.core.errors import InputError, SbdkitWarning
 from sbdkit.core.transitions import Transition
-from sbdkit.detection import detect
+from sbdkit.detectors.scanning import detect
 from sbdkit.video import VideoReader, frames_at, write_video
 from tests.support.decoding import TINY, assert_same, decode
 

@@ -15,10 +15,10 @@ from sbdkit.bench.suite import Bench, Case, Section, at_two_sizes
 from sbdkit.bench.timing import Call
 from sbdkit.bench.videos import encoded, looped
 from sbdkit.core.wording import counted
-from sbdkit.export.formats import FORMATS
 from sbdkit.reporting import write_report
 from sbdkit.scoring import stored_scores
 from sbdkit.scoring.protocols import PROTOCOLS
+from sbdkit.writers.formats import FORMATS
 
 ORDER = 41
 _METHOD = (
@@ -61,7 +61,7 @@ def _video_calls(path: Path, detection: sbdkit.Detection) -> _Calls:
         "detect, a file": lambda _: sbdkit.detect(path),
         "detect, an array": lambda _: sbdkit.detect(frames),
         "iter_transitions": lambda _: list(sbdkit.iter_transitions(path)),
-        "apply_run": lambda _: sbdkit.apply_run(path, detection.to_run()),
+        "apply_run": lambda _: sbdkit.apply_run(path, detection),
         "read_frames": lambda _: video.read_frames(path, _SIZE),
         "frames_at, one a second": lambda _: video.frames_at(path, range(0, len(frames), 25), _SIZE),
         "write_video": lambda out: video.write_video(out / "a.mp4", frames),
@@ -76,10 +76,9 @@ def _output_calls(detection: sbdkit.Detection, shots: int, folder: Path) -> _Cal
     assert labels.frames
     long = replace(
         detection,
-        timeline=video.Timeline(np.arange(labels.frames + 1), 1 / detection.rate),
-        frame_range=range(labels.frames),
+        timeline=video.Timeline(np.arange(labels.frames + 1), 1 / detection.timeline.usual_rate),
         frame_scores=np.zeros(labels.frames, np.float32),
-        candidates=tuple(row._replace(score=1.0) for row in labels.rows),
+        rows=tuple(row._replace(score=1.0) for row in labels.rows),
     )
     sbdkit.write_outputs(long, folder / "long.json")
 

@@ -14,10 +14,10 @@ from sbdkit.bench.suite import Bench, Case, Row, Section
 from sbdkit.bench.timing import Call, Timing
 from sbdkit.bench.videos import looped
 from sbdkit.core.cores import usable_cores
-from sbdkit.detection.batch import detect_videos
 from sbdkit.detectors import Findings
 from sbdkit.detectors.fast.detector import GPU_BLOCK
 from sbdkit.detectors.fast.layout import FRAME_SIZE
+from sbdkit.jobs.detecting import detect_videos
 from sbdkit.video import FrameBatch
 
 ORDER = 20

@@ -14,8 +14,8 @@ from sbdkit.bench.timing import sbdkit_command
 from sbdkit.bench.videos import describe
 from sbdkit.core.errors import InputError, SbdkitWarning
 from sbdkit.core.transitions import Transition
-from sbdkit.detection import detect
 from sbdkit.detectors import DEFAULT_DETECTOR, Detector, Findings, load_detector
+from sbdkit.detectors.scanning import detect
 from sbdkit.video import FrameBatch, VideoReader
 
 ORDER = 14
@@ -43,6 +43,8 @@ class _Outcome(NamedTuple):
 
 class _Recorder:
     """A detector that notes the frames that it is given."""
+
+    gives_candidates = True
 
     def __init__(self, detector: Detector) -> None:
         self.name, self.weights_hash = detector.name, detector.weights_hash

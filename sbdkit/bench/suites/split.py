@@ -9,9 +9,9 @@ from sbdkit.bench.peers import PYSCENEDETECT
 from sbdkit.bench.suite import Bench, Case, Section
 from sbdkit.bench.timing import Command, find_program, sbdkit_command
 from sbdkit.bench.videos import Clip, describe, opening
+from sbdkit.clips.tool import run_ffmpeg
 from sbdkit.core.files import atomic_file
-from sbdkit.export.clips.tool import run_ffmpeg
-from sbdkit.export.job import detect_to_files
+from sbdkit.jobs.detecting import detect_to_files
 
 ORDER = 45
 TITLE = "Splitting"

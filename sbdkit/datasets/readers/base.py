@@ -1,15 +1,17 @@
 """What a reader offers, and the conversions that several share."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import InputError, warn
-from sbdkit.core.transitions import Kind, Origin, Transition
+from sbdkit.core.errors import warn
+from sbdkit.core.transitions import Origin, Transition, kind_of_span
 
-FORMAT_VERSION = 1
+format_option = ContextVar("format_option", default="sbdkit ingest --format")
+"""The option that names the format of what is being read, for advice in messages."""
 
 
 class Format(NamedTuple):
@@ -34,16 +36,6 @@ class Pair(NamedTuple):
     first: int
     second: int
     line: int
-
-
-def check_version(header: Mapping[str, object], path: Path) -> None:
-    version = header.get("format_version", FORMAT_VERSION)
-    if not isinstance(version, int) or version > FORMAT_VERSION:
-        raise InputError(path, f"format version {version} is newer than this sbdkit reads; upgrade sbdkit")
-
-
-def kind_of_span(pre_frame: int, post_frame: int) -> Kind:
-    return Kind.SHARP if post_frame - pre_frame == 1 else Kind.GRADUAL
 
 
 def as_transitions(pairs: Iterable[Pair], path: Path, label: str | None = None) -> tuple[Transition, ...]:

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
+from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.datasets.readers.base import Format, as_transitions
 from sbdkit.datasets.readers.json_pairs import JsonByVideo

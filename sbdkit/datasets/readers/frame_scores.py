@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from sbdkit.core.dataset import Run, Video
 from sbdkit.core.errors import InputError
+from sbdkit.core.frame_scores import DEFAULT_THRESHOLD
 from sbdkit.core.ids import ids_of_names, without_video_suffix
+from sbdkit.core.results import UNCUT, Detection, Run
 from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import optional_number, plain_name, read_text, shown
 
@@ -28,8 +29,11 @@ def _run(path: Path, arrays: Mapping[str, Any], detector: str | None = None) -> 
         if not np.isfinite(array).all():
             raise InputError(path, f"the video {shown(video)} has a score that is not a finite number")
         scores[video] = array.astype(np.float32).ravel()
-    videos = tuple(Video(video, frames=len(values)) for video, values in scores.items())
-    return Run(plain_name(path).stem, videos, detector=detector, frame_scores=scores)
+    videos = (
+        Detection(video, frames=len(values), frame_scores=values, cut_at=UNCUT)
+        for video, values in scores.items()
+    )
+    return Run(plain_name(path).stem, videos, detector=detector, threshold=DEFAULT_THRESHOLD)
 
 
 def read_npz(path: Path) -> Run:

@@ -8,7 +8,7 @@ from sbdkit.core.errors import InputError, warn
 from sbdkit.core.ids import without_video_suffix
 from sbdkit.core.transitions import Kind
 from sbdkit.datasets.csv_table import find_header, read_table
-from sbdkit.datasets.readers.base import Format, Pair, as_transitions, between_shots
+from sbdkit.datasets.readers.base import Format, Pair, as_transitions, between_shots, format_option
 from sbdkit.datasets.text import plain_name, read_text, shown, whole_number
 
 LINES_ABOVE_ROWS = 10
@@ -72,7 +72,8 @@ def _video_id(path: Path) -> str:
 def read_shots(path: Path) -> Dataset:
     shots = _pairs(path)
     if sum(last - first == 1 for first, last, _ in shots) > max(1, len(shots) / 2):
-        warn(f"{path.name}: most of its shots last two frames; if they are cuts, say --format transitions")
+        advice = f"if they are cuts, say {format_option.get()} transitions"
+        warn(f"{path.name}: most of its shots last two frames; {advice}")
     return Dataset(plain_name(path).stem, (Video(_video_id(path), between_shots(shots, path)),))
 
 

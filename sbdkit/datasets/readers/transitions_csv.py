@@ -1,13 +1,13 @@
 """Our table of transitions: `video,kind,pre_frame,post_frame[,score]`, as `detect` writes it too."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.transitions import Kind, Origin, Transition
-from sbdkit.datasets.csv_table import find_header, read_table, video_of_row
-from sbdkit.datasets.readers.base import Format, kind_of_span
+from sbdkit.core.transitions import Kind, Origin, Transition, kind_of_span
+from sbdkit.datasets.csv_table import find_header, rows_by_video
+from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import optional_number, plain_name, shown, whole_number
 
 FRAME_COLUMNS = ("pre_frame", "post_frame")
@@ -29,16 +29,15 @@ def parse_transition(fields: Mapping[str, object], path: Path, line: int | None)
     return Transition(kind, pre, post, score, None, None, Origin(label or None, path.name, line))
 
 
-def read(path: Path) -> Dataset:
-    name = plain_name(path).stem
-    rows: dict[str, list[Transition]] = {}
-    for line, fields in read_table(path, FRAME_COLUMNS):
-        video = video_of_row(fields, name, path, line)
-        found = rows.setdefault(video, [])
+def read(path: Path, known_ids: Container[str] = ()) -> Dataset:
+    videos = []
+    for video, rows in rows_by_video(path, FRAME_COLUMNS, known_ids).items():
         # A row with a name alone says that the video was looked at and has no transition.
-        if any(map(fields.get, ("pre_frame", "post_frame", "kind", "score"))):
-            found.append(parse_transition(fields, path, line))
-    return Dataset(name, tuple(Video(video, tuple(found)) for video, found in rows.items()))
+        filled = (
+            (line, fields) for line, fields in rows if any(map(fields.get, (*FRAME_COLUMNS, "kind", "score")))
+        )
+        videos.append(Video(video, tuple(parse_transition(fields, path, line) for line, fields in filled)))
+    return Dataset(plain_name(path).stem, tuple(videos))
 
 
 FORMAT = Format(

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.ids import without_video_suffix
-from sbdkit.core.transitions import Kind, Origin, Transition
-from sbdkit.datasets.readers.base import Format, kind_of_span
+from sbdkit.core.results import Run
+from sbdkit.core.transitions import Kind, Origin, Transition, kind_of_span
+from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import plain_name, read_bytes, whole_number
 
 # The type is free text, and NIST reads anything but CUT as gradual.

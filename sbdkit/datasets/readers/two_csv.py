@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from sbdkit.core.csv_text import csv_text
-from sbdkit.core.dataset import Dataset, Run, Video
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import portable_path, write_text
 from sbdkit.core.ids import match_ids
-from sbdkit.core.transitions import Transition
+from sbdkit.core.results import Run
 from sbdkit.datasets.csv_table import find_header, read_table
 from sbdkit.datasets.readers import transitions_csv
 from sbdkit.datasets.readers.base import Format
@@ -30,7 +30,7 @@ def read(path: Path) -> Dataset:
         if videos.setdefault(video.id, video) is not video:
             raise InputError(path, f"the video {shown(video.id)} is listed twice", line)
     if labels:
-        labelled = transitions_csv.read(labels).videos
+        labelled = transitions_csv.read(labels, videos).videos
         names = match_ids([each.id for each in labelled], videos)
         for each in labelled:
             if (name := names.get(each.id)) is None:
@@ -66,20 +66,15 @@ def _parse_video(fields: dict[str, str], path: Path, line: int, *, labelled: boo
 
 def write_two_csv(dataset: Dataset, folder: str | os.PathLike[str]) -> None:
     """Write `videos.csv` and, unless no video is labelled, `transitions.csv`. Flagged rows are left out."""
-    folder = Path(folder)
+    folder, dataset = Path(folder), dataset.as_labels() if isinstance(dataset, Run) else dataset
     labelled = any(video.labelled for video in dataset.videos)
     records = [_video_record(video, folder, labelled) for video in dataset.videos]
     columns = dict.fromkeys(["video", "file", "frames", "fps"])
     columns |= {column: None for record in records for column, cell in record.items() if cell is not None}
     if labelled:
-        rows = [(video.id, *row[:3]) for video in dataset.videos for row in _rows_to_write(dataset, video)]
+        rows = [(video.id, *row[:3]) for video in dataset.videos for row in video.rows if not row.problem]
         write_text(folder / TRANSITIONS, csv_text([("video", "kind", "pre_frame", "post_frame"), *rows]))
     write_text(folder / VIDEOS, csv_text([columns, *(map(record.get, columns) for record in records)]))
-
-
-def _rows_to_write(dataset: Dataset, video: Video) -> list[Transition]:
-    threshold = dataset.threshold if isinstance(dataset, Run) else None
-    return [row for row in video.rows if not row.problem and row.passes(threshold)]
 
 
 def _video_record(video: Video, folder: Path, any_labelled: bool) -> dict[str, object]:

@@ -10,13 +10,12 @@ import cv2
 import numpy as np
 import torch
 
-from sbdkit.core.files import content_hash
 from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import Block, Measures, decide_blocks, split_into_blocks
 from sbdkit.detectors.deepsbd.model import WindowClassifier, read_model
 from sbdkit.detectors.deepsbd.settings import WINDOW_FRAMES, WINDOW_STRIDE, Stages
 from sbdkit.detectors.deepsbd.stages import RECORD, THUMBNAIL_SIDE, find_transitions, window_starts
-from sbdkit.detectors.model_folder import WEIGHTS_FILE
+from sbdkit.detectors.model_folder import model_hash
 from sbdkit.detectors.settings import settings_hash
 from sbdkit.detectors.torch_models import find_device, inference_on
 from sbdkit.video.frames import FrameBatch, Size
@@ -32,6 +31,7 @@ class DeepSbdDetector:
     stages: Stages
     threshold: float
     batch_windows: int = 16
+    gives_candidates = True
 
     def __post_init__(self) -> None:
         side = self.classifier.network.settings.side
@@ -73,6 +73,4 @@ def load(folder: Path | None, device: str) -> DeepSbdDetector:
     name = folder.resolve().name if folder else "deepsbd"
     folder = folder or SHIPPED_MODEL
     classifier, stages, threshold = read_model(folder)
-    return DeepSbdDetector(
-        name, classifier.to(find_device(device)), content_hash(folder / WEIGHTS_FILE), stages, threshold
-    )
+    return DeepSbdDetector(name, classifier.to(find_device(device)), model_hash(folder), stages, threshold)

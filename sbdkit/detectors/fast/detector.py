@@ -9,7 +9,6 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from sbdkit.core.files import content_hash
 from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import Block, split_into_blocks
 from sbdkit.detectors.fast.borders import without_borders
@@ -18,7 +17,7 @@ from sbdkit.detectors.fast.layout import ENCODER_FILE, FRAME_SIZE
 from sbdkit.detectors.fast.onnx_stage import onnx_stages
 from sbdkit.detectors.fast.pacing import Pacer
 from sbdkit.detectors.fast.settings import ModelSettings, read_settings
-from sbdkit.detectors.model_folder import MODEL_FILE, WEIGHTS_FILE
+from sbdkit.detectors.model_folder import model_hash
 from sbdkit.video.frames import FrameBatch, Size
 
 SHIPPED_MODEL = Path(__file__).parent / "model"
@@ -45,6 +44,7 @@ class FastDetector:
     encoder_block: int = 128
     head_block: int = 384
     frame_size: Size = FRAME_SIZE
+    gives_candidates = True
 
     def logits(self, frames: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
         architecture = self.settings.architecture
@@ -95,8 +95,7 @@ def load(folder: Path | None, device: str) -> FastDetector:
     model = folder or SHIPPED_MODEL
     name = folder.resolve().name if folder else "fast"
     settings, threshold = read_settings(model)
-    # The encoder too, because the same weights can be rounded to 8 bits in other ways.
-    weights_hash = content_hash(model / WEIGHTS_FILE, model / ENCODER_FILE, model / MODEL_FILE)
+    weights_hash = model_hash(model)
     if device == "cpu":
         stages = onnx_stages(model)
         if folder:  # a user's damaged model should fail now, not once for every video

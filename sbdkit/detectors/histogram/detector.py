@@ -23,6 +23,7 @@ RECORD = np.dtype([("histogram", np.float32, int(np.prod(HSV_BINS))), ("luma", n
 
 class HistogramDetector:
     frame_size = FRAME_SIZE
+    gives_candidates = True
 
     def __init__(
         self, settings: HistogramSettings, threshold: float = ACCEPTED, name: str = "histogram"

@@ -74,6 +74,7 @@ def verify(
 
 class LiuDetector:
     frame_size = FRAME_SIZE
+    gives_candidates = True
 
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name

@@ -30,6 +30,7 @@ class LiuPlusDetector:
     """Cuts and soft graduals are the network's. Wipes are the Liu-style detector's, not the network's."""
 
     name = "liu+"
+    gives_candidates = True
 
     def __init__(self, network: deepsbd.DeepSbdDetector, wipes: liu.LiuDetector) -> None:
         self.network = network

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file
+from sbdkit.core.version import check_format
 from sbdkit.datasets import load_dataset, write_dataset
 from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.plan import Rows
@@ -94,8 +95,7 @@ def load_segments(path: str | os.PathLike[str]) -> Segments:
         with path.open("rb") as file:
             parquet = pq.ParquetFile(file)
             header = json.loads((parquet.schema_arrow.metadata or {})[b"sbdkit"])
-            if header["format_version"] > FORMAT_VERSION:
-                raise InputError(path, f"format version {header['format_version']} needs a newer sbdkit")
+            check_format(header["format_version"], FORMAT_VERSION, path)
             matte_folder = header["mattes"] and Path(header["mattes"])
             videos, mattes = load_dataset(path.parent / SOURCES).videos, load_mattes(matte_folder)
             ids, names = [video.id for video in videos], [matte.name for matte in mattes]

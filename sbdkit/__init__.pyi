@@ -1,0 +1,33 @@
+from .core.dataset import Dataset as Dataset
+from .core.dataset import Video as Video
+from .core.errors import InputError as InputError
+from .core.errors import SbdkitError as SbdkitError
+from .core.errors import SbdkitWarning as SbdkitWarning
+from .core.errors import UsageError as UsageError
+from .core.results import Detection as Detection
+from .core.results import Run as Run
+from .core.shots import Shot as Shot
+from .core.transitions import Kind as Kind
+from .core.transitions import Transition as Transition
+from .datasets import ingest as ingest
+from .datasets import load_dataset as load_dataset
+from .datasets import load_run as load_run
+from .detectors import load_detector as load_detector
+from .detectors.scanning import detect as detect
+from .detectors.scanning import iter_transitions as iter_transitions
+from .jobs.detecting import detect_to_files as detect_to_files
+from .jobs.detecting import detect_videos as detect_videos
+from .jobs.outputs import write_outputs as write_outputs
+from .jobs.reusing import apply_run as apply_run
+from .jobs.reusing import load_detections as load_detections
+from .jobs.runner import FailedVideosError as FailedVideosError
+from .jobs.splitting import Clip as Clip
+from .jobs.splitting import split as split
+from .mining import mine as mine
+from .reporting import write_report as write_report
+from .scoring import Score as Score
+from .scoring import score as score
+from .scoring import score_runs as score_runs
+from .training import train as train
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Cutting a video into clips: by encoding it again, or by copying its packets."""

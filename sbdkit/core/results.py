@@ -1,0 +1,189 @@
+"""The one result: a `Detection` for each video, and a `Run` of them."""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sbdkit.core.dataset import Dataset, Video
+from sbdkit.core.errors import InputError
+from sbdkit.core.frame_scores import cut_scores
+from sbdkit.core.media import Size, Timeline
+from sbdkit.core.shots import Shot, ShotRules, find_shots, keep_boundaries
+from sbdkit.core.transitions import Transition
+from sbdkit.core.urls import Url
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+UNCUT = math.nan
+"""As `cut_at`: the candidates are still to be cut from the frame scores."""
+_NO_TIMES = Timeline(np.zeros(1, np.int64), Fraction(1))
+_VIDEO_FIELDS = [each.name for each in fields(Video)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection(Video):
+    """A video whose rows are a detector's candidates, with all that decoding showed.
+
+    Frames and times count from the video's first frame, also when only a range of it was examined.
+    `transitions` and `shots` follow from the rest, so `dataclasses.replace` can try another threshold or
+    other rules without decoding. A result that comes from another tool has no frame times, and so no shots.
+    """
+
+    path: Path | str | None = None  # type: ignore[assignment]  # text for a URL, None for an array
+    timeline: Timeline = field(default=_NO_TIMES, repr=False)  # up to the last frame examined
+    first_frame: int = 0  # the first examined
+    reached_end: bool | None = None  # false if the range stopped short of the video's end
+    display_size: Size = field(default=Size(0, 0), repr=False)  # upright, in square pixels
+    timecode: str | None = field(default=None, repr=False)  # of the first frame, if the file has one
+    stream_index: int | None = field(default=None, repr=False)  # among all the container's streams
+    stamp: str | None = field(default=None, repr=False, compare=False)  # of the file, as a job found it
+    warnings: tuple[str, ...] = ()
+    frame_scores: NDArray[np.float32] = field(
+        default_factory=lambda: np.zeros(0, np.float32), repr=False, compare=False
+    )  # one a frame, and 0 before `first_frame`; or none
+    cut_at: float | None = field(default=None, repr=False)  # if the rows were cut from those: the threshold
+    detector: str | None = None
+    weights_hash: str | None = field(default=None, repr=False)  # the detector's identity
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)  # of decoding
+    threshold: float | None = None
+    rules: ShotRules = field(default=ShotRules(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.cut_at is not None and self.threshold not in (None, self.cut_at):
+            object.__setattr__(self, "rows", cut_scores(self.frame_scores, self.threshold, self.first_frame))
+            object.__setattr__(self, "cut_at", self.threshold)
+        if self.has_times:
+            object.__setattr__(self, "frames", len(self.timeline))
+            object.__setattr__(self, "rows", tuple(map(self._timed, self.rows)))
+
+    def _timed(self, row: Transition) -> Transition:
+        if not 0 <= row.pre_frame <= row.post_frame < len(self.timeline):
+            return row
+        time = self.timeline.time
+        return row._replace(pre_time=time(row.pre_frame), post_time=time(row.post_frame))
+
+    @property
+    def video(self) -> str:
+        return self.id
+
+    @property
+    def size(self) -> Size:
+        """Upright, in stored pixels."""
+        return Size(self.width or 0, self.height or 0)
+
+    @property
+    def has_times(self) -> bool:
+        return len(self.timeline) > 0
+
+    @property
+    def frame_range(self) -> range:
+        """The frames examined. A result that does not say covers any number."""
+        return range(self.first_frame, len(self.timeline) or sys.maxsize)
+
+    @property
+    def source(self) -> Path | Url:
+        """What to open. A URL that was read from a stored result is only text: the user has not named it."""
+        if not isinstance(self.path, Path | Url):
+            raise InputError(self.id, "this needs the video's file, and the result names none")
+        return self.path
+
+    @property
+    def candidates(self) -> tuple[Transition, ...]:
+        """The transitions, and those below the threshold."""
+        return tuple(super().transitions)
+
+    @cached_property
+    def boundaries(self) -> list[Transition]:
+        """The candidates that the minimum length leaves, which is the same at any threshold."""
+        rules = self.rules if self.has_times else ShotRules()
+        return keep_boundaries(self.candidates, self.frame_range, self.timeline.time, rules)
+
+    @cached_property
+    def transitions(self) -> list[Transition]:
+        return [row for row in self.boundaries if row.passes(self.threshold)]
+
+    @cached_property
+    def shots(self) -> list[Shot]:
+        if not self.has_times:
+            raise InputError(self.id, "its result lacks frame times; name the video, and the run with --run")
+        return find_shots(self.transitions, self.frame_range, self.timeline.time, self.rules)
+
+    def check_fit(self, frames: int, run: str | Path) -> None:
+        """Refuse transitions that a video of this length cannot have."""
+        if late := next((row for row in self.candidates if row.post_frame >= frames), None):
+            cause = f"a transition ends at frame {late.post_frame}, but '{self.id}' has {frames} frames"
+            raise InputError(run, cause, late.origin and late.origin.line)
+
+    def as_labels(self) -> Video:
+        """With the transitions taken for the truth."""
+        passing = set(self.transitions)
+        weak = {row for row in self.candidates if row not in passing}
+        rows = tuple(row for row in self.rows if row not in weak)
+        path = self.path if isinstance(self.path, Path) else None
+        return replace(Video(**_video_fields(self)), rows=rows, path=path)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row per transition."""
+        table = Dataset(self.id, (Video(self.id, tuple(self.transitions)),)).to_pandas()
+        for side in ("pre_time", "post_time"):
+            table[side] = np.array([getattr(row, side) for row in self.transitions], float)
+        return table.drop(columns="problem")
+
+
+def _video_fields(video: Video) -> dict[str, Any]:
+    return {name: getattr(video, name) for name in _VIDEO_FIELDS}
+
+
+@dataclass(frozen=True, init=False)
+class Run(Dataset):
+    """One detector's results. Its provenance is what they all share, and goes to each of them if given."""
+
+    videos: tuple[Detection, ...] = field(repr=False)
+
+    def __init__(
+        self,
+        name: str,
+        videos: Iterable[Video],
+        detector: str | None = None,
+        weights_hash: str | None = None,
+        threshold: float | None = None,
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
+        made = {"detector": detector, "weights_hash": weights_hash, "threshold": threshold}
+        given: dict[str, Any] = {key: value for key, value in made.items() if value is not None}
+        given |= {"settings": settings} if settings else {}
+
+        def detection(video: Video) -> Detection:
+            if isinstance(video, Detection):
+                return replace(video, **given) if given else video
+            return Detection(**_video_fields(video), **given)
+
+        super().__init__(name, tuple(map(detection, videos)))
+
+    def _shared(self, name: str) -> Any:
+        values = {getattr(video, name) for video in self.videos}
+        return values.pop() if len(values) == 1 else None
+
+    @property
+    def detector(self) -> str | None:
+        return self._shared("detector")
+
+    @property
+    def weights_hash(self) -> str | None:
+        return self._shared("weights_hash")
+
+    @property
+    def threshold(self) -> float | None:
+        return self._shared("threshold")
+
+    def as_labels(self) -> Dataset:
+        return Dataset(self.name, tuple(video.as_labels() for video in self.videos))

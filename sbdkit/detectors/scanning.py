@@ -1,0 +1,274 @@
+"""Detection in one video, which is decoded in the background while the detector works."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote
+
+import numpy as np
+
+from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.lengths import LengthLike, parse_length
+from sbdkit.core.media import Size
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.results import UNCUT, Detection
+from sbdkit.core.shots import ShotRules
+from sbdkit.core.transitions import Kind, Transition
+from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.detectors.base import DetectorSpec, Findings
+from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike, load_detector
+from sbdkit.video.decoder import RateLike, Source, VideoReader
+from sbdkit.video.frames import CropLike, FrameBatch
+from sbdkit.video.paths import url_parts
+
+_MAX_BATCH_FRAMES, _MAX_BATCH_PIXELS = 128, 1 << 23
+TIMES_ONLY = DetectorSpec(lambda batches: (), "", frame_size=Size(8, 8))
+"""Finds nothing, which leaves only the timing of the frames."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `detect` that every job shares."""
+
+    threshold: float | None = None
+    gapless: bool | None = None
+    min_length: LengthLike | None = None
+    max_length: LengthLike | None = None
+    start: LengthLike | None = None
+    end: LengthLike | None = None
+    crop: CropLike | None = None
+    rate: RateLike | None = None
+    exact: bool = False
+    threads: int | None = None
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise UsageError(f"the threshold must be from 0 to 1, not {self.threshold}")
+        self.rules(ShotRules())
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """Those of a public function, given its `locals()`."""
+        return cls(**{each.name: arguments[each.name] for each in fields(cls) if each.name in arguments})
+
+    def given(self, *names: str) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) != getattr(Options, name)}
+
+    def refuse(self, cause: str, *names: str) -> None:
+        for name in self.given(*names):
+            raise UsageError(f"--{name} cannot be used here: {cause}")
+
+    def rules(self, otherwise: ShotRules) -> ShotRules:
+        return replace(otherwise, **self.given("gapless", "min_length", "max_length"))
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """Those that can change the candidates."""
+        given = self.given("start", "end", "crop", "rate", "device")
+        return {name: str(value) for name, value in given.items()}
+
+
+def detect(
+    source: Source,
+    detector: DetectorLike = DEFAULT_DETECTOR,
+    *,
+    threshold: float | None = None,
+    gapless: bool = False,
+    min_length: LengthLike | None = None,
+    max_length: LengthLike | None = None,
+    start: LengthLike | None = None,
+    end: LengthLike | None = None,
+    crop: CropLike | None = None,
+    rate: RateLike | None = None,
+    exact: bool = False,
+    threads: int | None = None,
+    device: str = "cpu",
+    video_id: str | None = None,
+    progress: Progress = no_progress,
+) -> Detection:
+    """Find the transitions and shots of one video. Damage gives an `SbdkitWarning`, which the result keeps.
+
+    Lengths and positions are seconds, or text such as `01:30`, or `15f` for frames.
+
+    Args:
+        source: A file, a URL, a folder of numbered images, or a uint8 array (frames, height, width, 3).
+        detector: Anything that `load_detector` takes, or a detector itself.
+        threshold: The lowest score that counts, from 0 to 1. By default the detector's.
+        gapless: Split each gradual in its middle, instead of leaving its frames out of both shots.
+        min_length: A shorter shot loses the weaker of its boundaries.
+        max_length: A longer shot is divided into nearly equal parts.
+        start: Leave out what comes before.
+        end: Leave out the rest.
+        crop: Look only at this x, y, width and height of the upright picture, in pixels.
+        rate: Frames a second, for sources without timestamps. By default 25.
+        exact: Use one plain decoder: slower, with the same result.
+        threads: For decoding. By default all cores, up to 8.
+        device: Where the network runs: `cpu`, `cuda` or `cuda:N`.
+        video_id: The result's `video`. By default the file's name without extension.
+        progress: Called with a step's name, the frames done and the total, if known.
+    """
+    found = scan_video(source, detector_spec(detector, device), Options.among(locals()), video_id, progress)
+    warn(*found.warnings)
+    return found
+
+
+def iter_transitions(
+    source: Source,
+    detector: DetectorLike = DEFAULT_DETECTOR,
+    *,
+    threshold: float | None = None,
+    start: LengthLike | None = None,
+    end: LengthLike | None = None,
+    crop: CropLike | None = None,
+    rate: RateLike | None = None,
+    exact: bool = False,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> Iterator[Transition]:
+    """Yield the transitions that `detect` finds, with its arguments, while the video is decoding.
+
+    Those of a detector that gives only frame scores come at the end.
+    """
+    options = Options.among(locals())
+    with VideoReader(source, rate=rate, threads=threads) as reader:
+        scan = _Scan(reader, detector_spec(detector, device), options, no_progress)
+        yield from (candidate for candidate in scan.candidates() if candidate.passes(scan.threshold))
+        found = scan.result((), None)
+    yield from found.transitions
+    warn(*found.warnings)
+
+
+def detector_spec(
+    detector: DetectorLike, device: str = "cpu", workspace: WorkspaceLike = None, allow_code: bool = True
+) -> DetectorSpec:
+    if not isinstance(detector, str | os.PathLike):
+        return detector if isinstance(detector, DetectorSpec) else DetectorSpec.of(detector)
+    load: Callable[..., Any] = _load_default if detector == DEFAULT_DETECTOR else load_detector
+    workspace = None if detector == DEFAULT_DETECTOR else Workspace.find(workspace)
+    spec = DetectorSpec.of(load(detector, device=device, workspace=workspace, allow_code=allow_code))
+    return replace(spec, scan=_NamedScan(spec.scan, (detector, device, workspace, allow_code)))
+
+
+_load_default = cache(load_detector)  # loading it takes as long as detecting in a short clip
+
+
+@dataclass(frozen=True)
+class _NamedScan:
+    """A detector that has a name travels to a worker as that, and is loaded there once."""
+
+    scan: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+    def __call__(self, batches: Iterable[FrameBatch]) -> Any:
+        return self.scan(batches)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _scan_of, self.arguments
+
+
+def _scan_of(*arguments: Any) -> Callable[..., Any]:
+    return detector_spec(*arguments).scan
+
+
+def scan_video(
+    source: Source,
+    spec: DetectorSpec,
+    options: Options,
+    video_id: str | None = None,
+    progress: Progress = no_progress,
+) -> Detection:
+    with VideoReader(source, rate=options.rate, threads=options.threads) as reader:
+        scan = _Scan(reader, spec, options, progress)
+        return scan.result(tuple(scan.candidates()), video_id)
+
+
+def id_of_source(location: Path | str | None) -> str:
+    if location is None:
+        return "array"
+    if isinstance(location, str):
+        url = url_parts(location)
+        return Path(unquote(url.path)).stem or url.hostname or url.scheme
+    return location.resolve().name if location.is_dir() else location.stem
+
+
+class _Scan:
+    """Shows the detector a range as if it were a whole video, and places what it finds in the real one."""
+
+    def __init__(self, reader: VideoReader, spec: DetectorSpec, options: Options, progress: Progress) -> None:
+        self.threshold = spec.threshold if options.threshold is None else options.threshold
+        self._reader, self._spec, self._options, self._progress = reader, spec, options, progress
+        self._frames = range(0)
+        self._scores: list[Any] = []
+        self._gave_candidates = spec.gives_candidates
+
+    def candidates(self) -> Iterator[Transition]:
+        batches = self._batches()
+        for found in self._spec.scan(batches):
+            candidates, scores = found if isinstance(found, Findings) else ((), found)
+            self._scores.append(np.ravel(scores))
+            self._gave_candidates |= len(candidates) > 0
+            yield from self._reader.without_repairs(map(self._placed, candidates))
+        deque(batches, maxlen=0)  # the times are needed, however few frames the detector took
+
+    def result(self, candidates: tuple[Transition, ...], video_id: str | None) -> Detection:
+        reader, options, timeline = self._reader, self._options, self._reader.timeline()
+        scores = np.concatenate([np.zeros(0), *self._scores], dtype=np.float32)
+        if len(scores) not in (0, len(self._frames)) or not np.isfinite(scores).all():
+            cause = f"it gave {len(scores)} scores for {len(self._frames)} frames"
+            raise SbdkitError(f"the detector {self._spec.name} must give one finite score a frame: {cause}")
+        end = None if options.end is None else parse_length(options.end)
+        return Detection(
+            video_id or id_of_source(reader.location),
+            candidates,
+            path=reader.location,
+            rate=reader.rate,
+            width=reader.size.width,
+            height=reader.size.height,
+            timeline=timeline,
+            first_frame=self._frames.start,
+            reached_end=end is None or end.amount > (len(timeline) if end.in_frames else timeline.end),
+            display_size=reader.display_size,
+            timecode=reader.timecode,
+            stream_index=reader.stream_index,
+            warnings=tuple(reader.warnings()),
+            frame_scores=np.pad(scores, (self._frames.start, 0)) if len(scores) else scores,
+            cut_at=UNCUT if len(scores) and not self._gave_candidates else None,
+            detector=self._spec.name,
+            weights_hash=str(self._spec.weights_hash),
+            settings=options.settings,
+            threshold=self.threshold,
+            rules=options.rules(ShotRules()),
+        )
+
+    def _batches(self) -> Iterator[FrameBatch]:
+        reader, options = self._reader, self._options
+        size = self._spec.frame_size or (Size(*options.crop[2:]) if options.crop else reader.size)
+        count = max(1, min(_MAX_BATCH_FRAMES, _MAX_BATCH_PIXELS // max(1, size.width * size.height)))
+        for batch in reader.batches(size, count, **options.given("start", "end", "crop", "exact")):
+            first = self._frames.start if self._frames else int(batch.indices[0])
+            self._frames = range(first, int(batch.indices[-1]) + 1)
+            yield replace(
+                batch, indices=batch.indices - first, seconds=batch.seconds - float(reader.time(first))
+            )
+            total = reader.expected_frames and max(reader.expected_frames, self._frames.stop + 1)
+            self._progress("Frames", self._frames.stop, total)
+        if not self._frames:
+            timeline = reader.timeline()
+            read = f"{len(timeline)} frames ({float(timeline.end):.2f} s)"
+            raise InputError(reader.name, f"the range asked for holds no frame: it lies past the {read} read")
+        self._progress("Frames", self._frames.stop, self._frames.stop)
+
+    def _placed(self, found: Transition) -> Transition:
+        if not 0 <= found.pre_frame < found.post_frame < len(self._frames):
+            span = f"({found.pre_frame}, {found.post_frame})"
+            raise SbdkitError(
+                f"the detector {self._spec.name} gave {span}, which is not two frames that it saw"
+            )
+        pre, post = self._frames[found.pre_frame], self._frames[found.post_frame]
+        score = None if found.score is None else float(found.score)
+        return Transition(Kind(found.kind), pre, post, score, self._reader.time(pre), self._reader.time(post))

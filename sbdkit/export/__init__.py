@@ -1,1 +1,0 @@
-"""What a detection becomes: tables, timelines, chapters, pictures, a page and clips."""

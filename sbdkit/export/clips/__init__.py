@@ -1,1 +1,0 @@
-"""A video file for each shot."""

@@ -1,0 +1,10 @@
+from .segments.dataset import SegmentDataset as SegmentDataset
+from .segments.manifest import load_segments as load_segments
+from .segments.planner import Wipes as Wipes
+from .segments.planner import plan_segments as plan_segments
+from .segments.rows import Label as Label
+from .segments.rows import Segments as Segments
+from .segments.writer import write_segments as write_segments
+from .sources import load_source as load_source
+from .videos import Editing as Editing
+from .videos import write_videos as write_videos

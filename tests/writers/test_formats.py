@@ -1,0 +1,197 @@
+import csv
+import json
+import subprocess
+from fractions import Fraction
+from pathlib import Path
+from xml.etree import ElementTree
+
+import av
+import opentimelineio as otio
+import pytest
+
+from sbdkit import InputError, SbdkitWarning, load_detections, load_run, write_outputs
+from sbdkit.core.shots import ShotRules
+from tests.support.detections import detection_of
+
+NTSC, FILM = Fraction(30000, 1001), Fraction(24000, 1001)
+ROWS = [(19, 20, 0.3), (49, 50, 0.9), (94, 105, "dissolve", 0.8)]
+
+# As PySceneDetect 0.7.2 writes them, for 150 frames at 29.97 with two cuts, and for 45 at 25 with none.
+SCENE_HEADER = (
+    "Scene Number,Start Frame,Start Timecode,Start Time (seconds),End Frame,End Timecode,End Time (seconds),"
+    "Length (frames),Length (timecode),Length (seconds)\n"
+)
+THREE_SCENES = (
+    f"Timecode List:,00:00:01.668,00:00:03.337\n{SCENE_HEADER}"
+    "1,1,00:00:00.000,0.000,50,00:00:01.668,1.668,50,00:00:01.668,1.668\n"
+    "2,51,00:00:01.668,1.668,100,00:00:03.337,3.337,50,00:00:01.668,1.668\n"
+    "3,101,00:00:03.337,3.337,150,00:00:05.005,5.005,50,00:00:01.668,1.668\n"
+)
+ONE_SCENE = f"\n{SCENE_HEADER}1,1,00:00:00.000,0.000,45,00:00:01.800,1.800,45,00:00:01.800,1.800\n"
+
+
+def written(name, *detections):
+    write_outputs(detections, name)
+    return Path(name).read_bytes().decode()
+
+
+@pytest.mark.parametrize(
+    ("detection", "expected"),
+    [(detection_of(ROWS, rate=NTSC), THREE_SCENES), (detection_of([], 45), ONE_SCENE)],
+)
+def test_scene_list_is_pyscenedetects(detection, expected):
+    assert written("a-Scenes.csv", detection) == expected
+
+
+def test_table_names_the_transition_that_opens_each_shot():
+    table = written("a.txt", detection_of(ROWS, rules=ShotRules(max_length="46f")))
+    assert [line.split() for line in table.splitlines()[2:]] == [
+        ["1", "0", "24", "00:00:00.000", "00:00:01.000", "1.00"],
+        ["2", "25", "49", "00:00:01.000", "00:00:02.000", "1.00"],
+        ["3", "50", "94", "00:00:02.000", "00:00:03.800", "1.80", "sharp", "0.90"],
+        ["4", "105", "149", "00:00:04.200", "00:00:06.000", "1.80", "dissolve", "0.80"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.json", "r.jsonl", "r.parquet", "r.trecvid.xml"])
+def test_runs_read_back(name):
+    write_outputs([detection_of(ROWS, video="=sub/<a>&"), detection_of([], video="still")], name)
+    run = load_run(name)
+    assert {video.id: [row[:3] for row in video.transitions] for video in run.videos} == {
+        "=sub/<a>&": [("sharp", 49, 50), ("dissolve", 94, 105)],
+        "still": [],
+    }
+
+
+def test_json_file_is_one_document():
+    assert json.loads(written("one.json", detection_of([])))["video"] == "a"
+    assert len(json.loads(written("two.json", detection_of([]), detection_of([], video="b")))) == 2
+
+
+def test_shot_table_keeps_a_name_from_running_as_a_formula():
+    rows = list(csv.reader(written("shots.csv", detection_of(ROWS, video="=1+1")).splitlines()))
+    assert rows[-1] == ["'=1+1", "3", "105", "149", "4.2", "6.0", "45", "1.8"]
+
+
+@pytest.mark.parametrize("name", ["r.json", "r.parquet"])
+def test_saved_run_is_decided_again_with_exact_times(name):
+    ticks = [*range(0, 250, 5), *range(250, 351)]
+    original = detection_of(ROWS, ticks=ticks, rate=NTSC, offset=Fraction(1, 3), timecode="01:00:00;00")
+    write_outputs(original, name)
+    (same,) = load_detections(name)
+    assert (same.shots, same.transitions) == (original.shots, original.transitions)
+    assert (same.timeline.offset, same.timecode) == (Fraction(1, 3), "01:00:00;00")
+    (keener,) = load_detections(name, threshold=0.25, gapless=True)
+    assert [shot.start_time * NTSC for shot in keener.shots] == [0, 100, 250, 300]
+
+
+@pytest.mark.parametrize("name", ["r.json", "r.parquet"])
+def test_boundary_dropped_by_the_minimum_length_stays_dropped(name):
+    write_outputs(detection_of([(49, 50, 0.9), (52, 53, 0.6)], rules=ShotRules(min_length=1)), name)
+    assert [row.pre_frame for row in load_detections(name)[0].transitions] == [49]
+
+
+def test_saved_run_keeps_no_url_to_open():
+    write_outputs(detection_of([], path="file:///a.mp4"), "r.json")
+    (saved,) = load_detections("r.json")
+    assert saved.path == "file:///a.mp4"
+    with pytest.raises(InputError, match="names none"):
+        write_outputs(saved, "pictures/")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("1/25", "0"), ("durations", "lost"), ('frame": 0, "stream', 'frame": 999, "stream')]
+)
+def test_damaged_frame_times_are_refused(old, new):
+    Path("bad.json").write_text(written("r.json", detection_of([], stream_index=0)).replace(old, new))
+    with pytest.raises(InputError, match="frame times of 'a' are damaged"):
+        load_detections("bad.json")
+
+
+def test_chapters_are_in_the_containers_time_and_never_early():
+    detection = detection_of(ROWS, rate=NTSC, offset=Fraction(1, 2))
+    write_outputs(detection, "a.ffmeta", "a.vtt")
+    expected = [(500, 2169), (2169, 3837), (3837, 5505)]
+    with av.open("a.ffmeta") as chapters, av.open("a.vtt") as cues:
+        assert [(chapter["start"], chapter["end"]) for chapter in chapters.chapters()] == expected
+        assert [(cue.pts, cue.pts + cue.duration) for cue in cues.demux() if cue.size] == expected
+
+
+def test_qp_file():
+    assert written("a.qp", detection_of(ROWS)) == "0 I -1\n50 I -1\n100 I -1\n"
+
+
+def read_timeline(name, rate):
+    return otio.adapters.read_from_file(name, **({"rate": float(rate)} if name.endswith(".edl") else {}))
+
+
+def source_frames(track):
+    ranges = [clip.source_range for clip in track.find_clips()]
+    return [(each.start_time.value, each.end_time_exclusive().value) for each in ranges]
+
+
+@pytest.mark.parametrize("name", ["a.otio", "a.edl", "a.xml"])
+@pytest.mark.parametrize(
+    ("rate", "timecode", "start"),
+    [
+        (25, None, 0),
+        (FILM, "00:59:58:00", 86352),
+        (NTSC, "01:00:00;00", 107892),
+        (NTSC, "01:00:00:00", 108000),
+        (2 * NTSC, "00:00:59;00", 3540),
+    ],
+)
+def test_timelines_read_back(name, rate, timecode, start):
+    write_outputs(detection_of(ROWS, rate=rate, timecode=timecode, path=Path("é <&>\n.mp4")), name)
+    (track,) = read_timeline(name, rate).video_tracks()
+    assert source_frames(track) == [(start + first, start + first + 50) for first in (0, 50, 100)]
+    assert track[0].media_reference.target_url.endswith("/%C3%A9%20%3C%26%3E%0A.mp4")
+
+
+@pytest.mark.parametrize(
+    ("rate", "timecode", "mode", "times"),
+    [
+        (NTSC, "01:00:00;00", "DROP FRAME", "01:00:00;00 01:01:00;02"),
+        (NTSC, "01:00:00:00", "NON-DROP FRAME", "01:00:00:00 01:01:00:00"),
+        (15, None, "NON-DROP FRAME", "00:00:00:00 00:02:00:00"),
+        (120, None, "NON-DROP FRAME", "00:00:00:00 00:00:15:00"),
+    ],
+)
+def test_edl_timecodes(rate, timecode, mode, times):
+    lines = written("a.edl", detection_of([(1799, 1800)], 2000, rate, timecode=timecode)).splitlines()
+    assert lines[1] == f"FCM: {mode}"
+    assert lines[3].endswith(f"{times} {times}")
+
+
+@pytest.mark.parametrize("name", ["a.otio", "a.edl", "a.xml"])
+def test_timelines_do_not_drift_over_two_hours(name):
+    starts = range(0, 172628, 863)
+    write_outputs(detection_of([(start - 1, start) for start in starts[1:]], 172628, FILM), name)
+    (track,) = read_timeline(name, FILM).video_tracks()
+    assert [first for first, _ in source_frames(track)] == list(starts)
+    assert track[-1].range_in_parent().start_time.value == starts[-1]
+    assert track.duration().value == 172628
+
+
+def test_edl_events_are_numbered_throughout():
+    lines = written("a.edl", detection_of([(frame, frame + 1) for frame in range(149)])).splitlines()
+    assert [line[:3] for line in lines if line[:1].isdigit()] == [f"{n:03d}" for n in range(1, 151)]
+
+
+def test_timeline_of_a_variable_rate_video_follows_time():
+    write_outputs(detection_of([(9, 10)], ticks=[*range(0, 50, 5), *range(50, 101)]), "a.otio")
+    assert source_frames(read_timeline("a.otio", 25).tracks[0]) == [(0, 50), (50, 100)]
+
+
+def test_impossible_timecode_is_named():
+    with pytest.warns(SbdkitWarning, match="timecode '01:00:00;00' does not fit"):
+        assert "00:00:00:00 00:00:06:00" in written("a.edl", detection_of([], timecode="01:00:00;00"))
+
+
+def test_timelines_carry_the_sound(ffmpeg_binary):
+    subprocess.run([ffmpeg_binary, "-v", "error", "-f", "lavfi", "-i", "sine=d=0.1", "a.mp4"], check=True)
+    write_outputs(detection_of(ROWS), "a.otio", "a.xml")
+    for name in ("a.otio", "a.xml"):
+        video, audio = read_timeline(name, 25).tracks
+        assert (audio.kind, source_frames(audio)) == ("Audio", source_frames(video))
+    assert all(item.find("start") is not None for item in ElementTree.parse("a.xml").iter("clipitem"))
