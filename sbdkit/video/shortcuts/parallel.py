@@ -68,8 +68,8 @@ class ParallelDecoder:
         self._demuxer = demuxer
         self._stream = stream
         self._request = request
-        self._threads = threads
         self._workers = min(threads, max_decoders(stream))
+        self._threads = threads if stream.pixels > 1.5 * _FULL_HD else self._workers  # each holds frames too
         self._max_bytes = _MAX_RANGE_BYTES * max(1, stream.pixels // _FULL_HD)
         self._failures = 0  # in a row
         self._stopping = threading.Event()
