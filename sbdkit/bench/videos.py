@@ -99,7 +99,9 @@ def encode(
 
 
 def _encode(frames: Iterable[av.VideoFrame], target: Path, encoding: Encoding, size: Size | None) -> None:
-    with atomic_file(target) as scratch, av.open(f"file:{scratch}", "w") as output:
+    # With its index first, an MP4 file still opens when it is cut short.
+    options = {"movflags": "faststart"} if target.suffix == ".mp4" else {}
+    with atomic_file(target) as scratch, av.open(f"file:{scratch}", "w", container_options=options) as output:
         stream = output.add_stream(encoding.encoder, 25, options=dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context

@@ -41,6 +41,9 @@ class DamageLog:
         self._data_was_skipped = False
         self._next_position: int | None = None
         self._ends: dict[int, int] = {}
+        # HEVC's decoder leaves out, without an error, the frames that lack a reference.
+        self._drops_silently = stream.codec_context.name == "hevc"
+        self._unshown: set[int | None] = set()  # timestamps
         self._unreadable: list[int] = []  # how many packets came before each
         self._concealed: list[int] = []  # frame numbers
 
@@ -50,6 +53,8 @@ class DamageLog:
             self._video_packets += 1
             self._last_is_cut_off = packet.is_corrupt
             self._data_was_skipped |= packet.is_corrupt
+            if self._drops_silently and packet.pts is not None and not packet.is_discard:
+                self._unshown.add(packet.pts)
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None:
             self._ends[index] = max(self._ends.get(index, 0), stamp + (packet.duration or 0))
@@ -66,6 +71,7 @@ class DamageLog:
         """Note the concealed frames, and mark the first keyframe after each error."""
         recent, repaired = deque([0], maxlen=4), 0
         for index, picture in enumerate(pictures):
+            self._unshown.discard(picture.timestamp)
             if picture.is_corrupt:
                 self._concealed.append(index)
             errors = self.bad_packets + len(self._concealed) + bisect_right(self._unreadable, index)
@@ -84,7 +90,9 @@ class DamageLog:
         concealed = sum(first_frame <= index < len(timeline) for index in self._concealed)
         found = []
         steps = np.diff(timeline.ticks)
-        gaps = np.flatnonzero((steps > 1.5 * np.median(steps)) & self._data_was_skipped)
+        first = timeline.first_timestamp / timeline.time_base
+        was_dropped = any(0 < (stamp or 0) - first < int(timeline.ticks[-1]) for stamp in self._unshown)
+        gaps = np.flatnonzero((steps > 1.5 * np.median(steps)) & (self._data_was_skipped or was_dropped))
         ends_early = read_to_end and (self.read_error is not None or self._is_truncated())
         if ends_early:
             cause = f" ({self.read_error})" if self.read_error else ""

@@ -92,11 +92,9 @@ class Demuxer:
                     self.damage.note_unreadable_packet()
 
 
-def configure(
-    codec: VideoCodecContext, threads: int = 1, options: Mapping[str, str] = {}
-) -> VideoCodecContext:
-    """Set up a decoder before its first packet. With threads, what it makes of damage depends on timing."""
-    codec.thread_count, codec.thread_type = threads, "AUTO"
+def configure(codec: VideoCodecContext, options: Mapping[str, str] = {}) -> VideoCodecContext:
+    """Set up a decoder before its first packet."""
+    codec.thread_count = 1  # with FFmpeg's threads, damage is reported and concealed differently each run
     codec.options = {**DECODER_LIMITS, **options}
     return codec
 

@@ -86,6 +86,16 @@ def test_bad_vp9_packet_does_not_jam_a_decoder_with_threads(ffmpeg, broken):
     assert len(decode_every_way(path).timeline) >= 120
 
 
+def test_frames_that_hevc_drops_without_an_error_are_reported(ffmpeg):
+    x265 = "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=50:bframes=0"
+    path = ffmpeg(f"-i BASE {x265} a.mp4")
+    position, _ = packet_places(path)[60]
+    data = bytearray(path.read_bytes())
+    data[position + 4] = 48 << 1  # a type of NAL unit that decoders ignore
+    path.write_bytes(data)
+    assert "frames are missing after 2.36 s" in decode_every_way(path).warnings[0]
+
+
 def test_damage_in_mpeg2(ffmpeg):
     path = ffmpeg("-i BASE -c:v mpeg2video -q:v 3 a.mp4")
     position, size = packet_places(path)[60]

@@ -88,7 +88,7 @@ def test_seeded_comparison_with_exact(base, tmp_path):
 
 def test_the_comparison_notices_a_lossy_decoder(base, monkeypatch):
     configure = gops.configure
-    monkeypatch.setattr(gops, "configure", lambda codec, *_: configure(codec, 1, {"skip_loop_filter": "all"}))
+    monkeypatch.setattr(gops, "configure", lambda codec, *_: configure(codec, {"skip_loop_filter": "all"}))
     found = compare(base, load_detector("fast"), threads=2)
     assert found.other_frames > 0
     assert found.other_seeks > 0

@@ -19,8 +19,6 @@ _SEPARABLE = {
     *("h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3", "wmv2", "flv1"),
     *("prores", "dnxhd", "mjpeg", "jpeg2000", "dvvideo", "ffv1", "ffvhuff", "huffyuv", "utvideo"),
 }
-# With FFmpeg's own threads, other decoders may fail to report damage, and conceal it differently.
-_SAFE_WITH_THREADS = {"hevc", "vp9", "av1"}
 _COPIED_SETTINGS = (
     *("width", "height", "pix_fmt", "codec_tag", "bits_per_coded_sample", "field_order"),
     *("reorder_depth", "color_range", "colorspace", "color_trc", "color_primaries", "chroma_sample_location"),
@@ -67,7 +65,7 @@ class StreamFormat(NamedTuple):
     def is_separable(self) -> bool:
         return self.codec in _SEPARABLE
 
-    def new_decoder(self, headers: Headers, threads: int = 1, is_strict: bool = False) -> VideoCodecContext:
+    def new_decoder(self, headers: Headers, is_strict: bool = False) -> VideoCodecContext:
         """A strict one reports errors that it would otherwise pass over."""
         codec = av.CodecContext.create(self.decoder, "r")
         assert isinstance(codec, VideoCodecContext)
@@ -75,7 +73,7 @@ class StreamFormat(NamedTuple):
             setattr(codec, name, value)
         # H.264 marks its damaged frames anyway, and if strict refuses to start in an open GOP.
         options = {"err_detect": "explode"} if is_strict and self.codec != "h264" else {}
-        configure(codec, threads if self.codec in _SAFE_WITH_THREADS else 1, options)
+        configure(codec, options)
         if headers.in_band:
             codec.skip_frame = "ALL"  # or a packet without a picture is an error
             for packet in av.Packet(headers.in_band), None:
@@ -102,7 +100,6 @@ class GopRange:
     overlap: list[Packet] = field(default_factory=list)  # the next keyframe and its leading frames, if any
     size: int = 0
     is_whole: bool = True  # from a place where a decoder can start to the next
-    is_last: bool = False
 
     def add(self, packet: Packet) -> None:
         self.packets.append(packet)
@@ -167,7 +164,6 @@ def split_gops(
     if coming:
         yield _ended(current, coming)
     last = coming or current
-    last.is_last = True
     if last.packets:
         yield last
 

@@ -69,7 +69,6 @@ class ParallelDecoder:
         self._stream = stream
         self._request = request
         self._workers = min(threads, max_decoders(stream))
-        self._threads = threads if stream.pixels > 1.5 * _FULL_HD else self._workers  # each holds frames too
         self._max_bytes = _MAX_RANGE_BYTES * max(1, stream.pixels // _FULL_HD)
         self._failures = 0  # in a row
         self._stopping = threading.Event()
@@ -131,8 +130,7 @@ class ParallelDecoder:
             return None
         packets = takewhile(lambda _: not self._stopping.is_set(), chain(part.packets, part.overlap))
         with suppress(DecodingError, InputError):
-            threads = self._threads if part.is_last else self._threads // self._workers  # leave no core idle
-            codec = self._stream.new_decoder(part.headers, threads, is_strict=True)
+            codec = self._stream.new_decoder(part.headers, is_strict=True)
             frames = decode_range(part, codec, packets, self._demuxer)
             pictures = [Picture.of(frame, self._request.convert(frame)) for frame in frames]
             if len(pictures) == len(part.shown()):
