@@ -90,6 +90,8 @@ def plan_job(
 
     The runner keeps `in_process` only for one video that was named itself.
     """
+    if is_on_ray() and options.device != "cpu":
+        raise UsageError(f"on Ray the detectors run on CPUs, not on '{options.device}'")
     named = as_list(sources)
     saved = [each for each in named if isinstance(each, Detection) or is_run_file(each)]
     if not saved and run is None:
@@ -102,8 +104,6 @@ def plan_job(
         return finder
     from sbdkit.parallel.child import hand_to_parent
 
-    if is_on_ray():
-        raise UsageError(f"on Ray the detectors run on CPUs, not on '{options.device}'")
     # The workers only decode, and feed one detector in this process.
     runner.in_parent = lambda batches: list(spec.scan(batches))
     return replace(finder, spec=replace(spec, scan=hand_to_parent))

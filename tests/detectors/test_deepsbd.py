@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from sbdkit.detectors import load_detector
+from sbdkit.detectors.base import identity
 from sbdkit.detectors.blocks import Block
 from sbdkit.detectors.deepsbd.network import C3dSbd
 from sbdkit.detectors.deepsbd.settings import NetworkSettings, Stages
@@ -87,5 +88,5 @@ def test_each_stage(labels, cuts, stages, expected):
 
 def test_a_stored_run_is_not_reused_for_other_stages():
     detector = load_detector("deepsbd")
-    assert detector.with_stages(merge=False).weights_hash != detector.weights_hash
-    assert detector.with_stages().weights_hash == detector.weights_hash
+    assert identity(detector.with_stages(merge=False)) != detector.weights_hash
+    assert identity(detector.with_stages()) == detector.weights_hash

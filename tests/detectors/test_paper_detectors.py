@@ -79,7 +79,9 @@ def test_findings_come_before_the_video_ends(detector):
     ],
 )
 def test_wrong_settings_are_named(tmp_path, name, damage, message):
-    folder = shutil.copytree(import_module(DETECTORS[name]).SHIPPED_MODEL, tmp_path / "model")
+    folder = shutil.copytree(
+        import_module(DETECTORS[name].partition(":")[0]).SHIPPED_MODEL, tmp_path / "model"
+    )
     fields = json.loads((folder / "model.json").read_text())
     fields["settings"] |= damage
     (folder / "model.json").write_text(json.dumps(fields))

@@ -9,9 +9,9 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+from sbdkit.detection.batch import detect_videos
 
 import sbdkit
-from sbdkit.detection.batch import detect_videos
 from sbdkit.mining import Review, bootstrapped_dataset
 from sbdkit.scoring import stored_scores
 from sbdkit.synth import load_segments

@@ -13,7 +13,7 @@ from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import Block, split_into_blocks
 from sbdkit.detectors.fast.borders import without_borders
 from sbdkit.detectors.fast.decisions import find_candidates, gap_probabilities
-from sbdkit.detectors.fast.layout import ENCODER_FILE, FRAME_SIZE
+from sbdkit.detectors.fast.layout import FRAME_SIZE
 from sbdkit.detectors.fast.onnx_stage import onnx_stages
 from sbdkit.detectors.fast.pacing import Pacer
 from sbdkit.detectors.fast.settings import ModelSettings, read_settings
