@@ -22,7 +22,6 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace
-from sbdkit.detection.single import detect
 from sbdkit.detectors.fast.calibration import Calibration
 from sbdkit.detectors.fast.decisions import find_candidates, gap_probabilities
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL, FastDetector
@@ -42,6 +41,7 @@ from sbdkit.detectors.fast.onnx_stage import onnx_stages
 from sbdkit.detectors.fast.settings import ModelSettings
 from sbdkit.detectors.fast.torch_stage import load_network
 from sbdkit.detectors.model_folder import ModelInfo, write_model_info
+from sbdkit.detectors.scanning import detect
 from sbdkit.detectors.torch_models import save_weights
 from sbdkit.scoring import score
 from sbdkit.synth.edits import EFFECTS, Style
