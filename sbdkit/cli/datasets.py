@@ -13,8 +13,7 @@ def command(name: str | None, as_json: bool, workspace: Workspace) -> None:
 
     NAME may also be a path to annotations.
     """
-    from sbdkit.datasets.listing import details, overview
-    from sbdkit.datasets.summary import describe_dataset, list_datasets
+    from sbdkit.datasets.summary import describe_dataset, details, list_datasets, overview
 
     entries = [describe_dataset(name, workspace)] if name else list_datasets(workspace)
     if as_json:

@@ -17,7 +17,7 @@ from sbdkit.core.workspace import Workspace
 def command(output: Path | None, workspace: Workspace) -> None:
     """Try the whole loop on built-in, synthetic footage, ending in an HTML report."""
     from sbdkit.demo import NOTE, run_demo
-    from sbdkit.reporting.terminal import summary
+    from sbdkit.reporting.boards import summary
 
     click.echo("Editing synthetic videos, then finding and scoring their transitions.")
     with progress_bars() as progress:

@@ -41,11 +41,11 @@ def command(name: str, path: Path | None, as_json: bool, workspace: Workspace, *
     """
     from sbdkit.datasets.cards import card_for
     from sbdkit.datasets.ingestion import ingest
-    from sbdkit.datasets.summary import Entry
+    from sbdkit.datasets.summary import DatasetSummary
 
     with progress_bars() as progress:
         dataset = ingest(name, path, workspace=workspace, progress=progress, **options)
-    entry = Entry(name, dataset, card_for(dataset, workspace))
+    entry = DatasetSummary(name, dataset, card_for(dataset, workspace))
     if as_json:
         echo_json(entry.to_json())
     else:

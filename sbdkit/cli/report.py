@@ -39,7 +39,7 @@ def command(as_json: bool, **options: Any) -> None:
     Writes one self-contained HTML page, Markdown, LaTeX, CSV, and curves as PNG and SVG.
     """
     from sbdkit.reporting import write_report
-    from sbdkit.reporting.terminal import summary
+    from sbdkit.reporting.boards import summary
 
     with progress_bars() as progress:
         report = write_report(progress=progress, **options)

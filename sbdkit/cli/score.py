@@ -60,7 +60,7 @@ def command(
     `sbdkit report`. With no RUN and no detector, the dataset's stored runs are scored, or else `fast`.
     """
     from sbdkit.parallel import on_ray
-    from sbdkit.reporting.terminal import summary
+    from sbdkit.reporting.boards import summary
     from sbdkit.scoring import PROTOCOLS, score_runs
 
     names = [name.lower() for name in protocols]

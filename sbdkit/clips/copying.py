@@ -27,7 +27,7 @@ _SUFFIX_FOR = {
     ".h265": ".hevc",
 }
 
-_MOST_LEADING = 16
+_MAX_LEADING = 16
 _NEVER = 2**31 - 2  # the muxer insists on a place to cut, and this is the last that it takes
 
 
@@ -120,7 +120,7 @@ def _counted_keyframes(packets: list[_Packet]) -> Iterator[_Keyframe]:
     shown = 0
     for place, packet in enumerate(packets):
         if packet.is_key and not (packet.is_hidden and shown):
-            following = packets[place + 1 : place + 1 + _MOST_LEADING]
+            following = packets[place + 1 : place + 1 + _MAX_LEADING]
             leading = len(list(takewhile(packet.is_shown_after, following)))
             yield _Keyframe(shown + leading, place, leading)
         shown += not packet.is_hidden

@@ -16,7 +16,7 @@ from sbdkit.core.progress import Progress
 from sbdkit.core.shots import Shot
 from sbdkit.video.decoder import VideoReader
 
-_MOST_INPUTS = 64  # of one ffmpeg process: far below the usual limits on open files and command length
+_MAX_INPUTS = 64  # of one ffmpeg process: far below the usual limits on open files and command length
 
 
 def encode_clips(
@@ -37,7 +37,7 @@ def encode_clips(
         for index in indices:
             (folder / f"{index}.silent.mp4").unlink()
 
-    batches = max(usable_cores() if sounds else 1, len(shots) * (1 + len(sounds)) // _MOST_INPUTS + 1)
+    batches = max(usable_cores() if sounds else 1, len(shots) * (1 + len(sounds)) // _MAX_INPUTS + 1)
     batches = min(batches, len(shots))
     with ThreadPoolExecutor(usable_cores()) as pool:
         finished = pool.map(finish, (range(first, len(shots), batches) for first in range(batches)))

@@ -16,7 +16,7 @@ from sbdkit.core.shots import Shot
 from sbdkit.video.container import open_container
 
 _SAMPLE_BYTES = 2
-_MOST_CHANNELS = 8
+_MAX_CHANNELS = 8
 # Timestamps jitter, and obeying each would click. This is just less than one lost packet, in seconds.
 _SLACK = Fraction(1, 50)
 
@@ -94,7 +94,7 @@ class _Track:
         if self._resampler is None or self._resampler[0] != kind:
             # ffmpeg will assume the usual layout. Channels that go into pairs must not be mixed to fit one.
             self._layout = self._layout or (
-                frame.layout if sound.channels > _MOST_CHANNELS else f"{sound.channels}c"
+                frame.layout if sound.channels > _MAX_CHANNELS else f"{sound.channels}c"
             )
             self._resampler = kind, av.AudioResampler("s16", self._layout, sound.rate)
         frame.pts = None
@@ -137,7 +137,7 @@ def with_sound(index: int, shot: Shot, sounds: Sequence[Sound]) -> Any:
 
 def _encodable(track: Any, channels: int) -> list[Any]:
     """More channels than AAC holds, as broadcast masters have, become a track for each pair."""
-    if channels <= _MOST_CHANNELS:
+    if channels <= _MAX_CHANNELS:
         return [track]
     pairs = [range(channels)[first : first + 2] for first in range(0, channels, 2)]
     return [

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -96,3 +96,12 @@ def file_stamp(path: Path) -> str:
     """Changes when the file does, without reading it."""
     status = path.stat()
     return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def remove_journal(folder: Path) -> None:
+    """Unlike `shutil.rmtree`, this does not list the files first: there is one for each video of a job."""
+    with suppress(OSError):
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                Path(entry.path).unlink()
+        folder.rmdir()

@@ -5,11 +5,14 @@ from bisect import bisect, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import attrgetter
 from typing import NamedTuple
 
 from sbdkit.core.errors import UsageError
 from sbdkit.core.lengths import LengthLike, parse_length
 from sbdkit.core.transitions import Transition
+
+_span = attrgetter("pre_frame", "post_frame")
 
 Clock = Callable[[int], Fraction]
 """The time at which a frame starts. For the index after the last frame, the time at which that one ends."""
@@ -94,10 +97,6 @@ def find_shots(
         longest, position = _measure(rules.max_length, clock)
         spans = [part for span in spans for part in _divide(span, longest, position)]
     return [Shot(span.start, span.stop - 1, clock(span.start), clock(span.stop)) for span in spans if span]
-
-
-def _span(transition: Transition) -> tuple[int, int]:
-    return transition.pre_frame, transition.post_frame
 
 
 def _edges(transition: Transition, frames: range, rules: ShotRules) -> tuple[int, int]:

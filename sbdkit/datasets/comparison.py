@@ -10,7 +10,7 @@ from sbdkit.core.errors import warn
 from sbdkit.core.progress import Progress
 from sbdkit.core.wording import a_few, counted
 from sbdkit.datasets.cards import Card, CardVideo, Part, members
-from sbdkit.datasets.summary import Counts
+from sbdkit.datasets.summary import LabelCounts
 from sbdkit.datasets.validation import flag_past_end, without_past_end_flags
 
 
@@ -30,7 +30,7 @@ def differences(dataset: Dataset, card: Card) -> Iterator[str]:
 def _difference(
     name: str, videos: Sequence[Video], published: CardVideo | Part, source: str
 ) -> Iterator[str]:
-    counts = Counts.of(videos)
+    counts = LabelCounts.of(videos)
     # Publishers count their broken rows too.
     found = {
         "sharp": counts.sharp,

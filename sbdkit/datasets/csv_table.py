@@ -3,15 +3,16 @@
 import csv
 import io
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from sbdkit.core.csv_text import unprotect
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, warn
 from sbdkit.core.ids import spellings
+from sbdkit.core.wording import a_few
 from sbdkit.datasets.text import plain_name, read_text, shown
 
 LINES_ABOVE_HEADER = 50
@@ -87,6 +88,9 @@ def rows_by_video(
     for group in spellings(rows):
         for names in [[name] for name in group] if sum(name in known for name in group) > 1 else [group]:
             joined[names[0]] = [row for name in names for row in rows[name]]
+    uses = Counter(name.casefold() for name in joined if name not in known)
+    if alike := [name for name in joined if uses[name.casefold()] > 1]:
+        warn(f"{path.name}: {a_few(alike)} are taken for different files; if they are one, spell them alike")
     return joined
 
 

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -131,7 +132,7 @@ def detection_from(
             not row.passes(threshold) or row.problem or row.kind is Kind.IGNORE or fields["rules"].min_length
         ):
             kept.append(row)
-    detection = Detection(video, tuple(sorted(kept, key=lambda row: row[1:3])), **fields)
+    detection = Detection(video, tuple(sorted(kept, key=itemgetter(1, 2))), **fields)
     if detection.has_times:
         detection.check_fit(len(detection.timeline), file)
     return detection

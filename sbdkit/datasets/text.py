@@ -12,7 +12,7 @@ from typing import Any
 
 from sbdkit.core.errors import InputError
 
-LARGEST_FILE = 512 * 2**20  # bytes, unpacked; ClipShots' training labels take 3 MB
+MAX_FILE_BYTES = 512 * 2**20  # bytes, unpacked; ClipShots' training labels take 3 MB
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,12})(?:[.,]0{1,2}|\.0{4,})?")
 _EXPONENT_FORM = re.compile(r"(?i)[0-9](\.[0-9]+)?e\+?(0?[0-9]|1[01])")  # as numpy.savetxt writes by default
 _FRACTION = re.compile(r"[0-9]{1,20}(?:[./][0-9]{1,20})?")
@@ -33,10 +33,10 @@ def read_start(path: Path, size: int) -> bytes:
 
 
 def read_bytes(path: Path) -> bytes:
-    content = read_start(path, LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
+    content = read_start(path, MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
         raise InputError(
-            path, f"larger than the limit of {LARGEST_FILE >> 20} MB; split it into several files"
+            path, f"larger than the limit of {MAX_FILE_BYTES >> 20} MB; split it into several files"
         )
     return content
 

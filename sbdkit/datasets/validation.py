@@ -10,7 +10,7 @@ from sbdkit.core.errors import InputError, warn
 from sbdkit.core.transitions import GRADUAL_KINDS, Kind, Origin, Transition
 from sbdkit.core.wording import a_few, counted
 
-MOST_WARNINGS = 100  # for each kind of problem
+MAX_WARNINGS = 100  # for each kind of problem
 PAST_END = "lies past the end of the video"
 
 AnyDataset = TypeVar("AnyDataset", bound=Dataset)
@@ -88,7 +88,7 @@ def report_problems(dataset: Dataset, *, strict: bool) -> None:
         more = f" (and {len(found) - 1} more cannot be right)" if len(found) > 1 else ""
         raise InputError(found[0].path, found[0].cause + more, found[0].line)
     for errors in _problems_by_cause(dataset).values():
-        named = errors if len(errors) <= MOST_WARNINGS else errors[:3]
+        named = errors if len(errors) <= MAX_WARNINGS else errors[:3]
         for error in named:
             warn(f"{error}; it is flagged and will not be scored")
         if rest := len(errors) - len(named):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from inspect import isfunction
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -24,6 +25,7 @@ from sbdkit.video.frames import FrameBatch
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _DECIDING_CODE = ("detectors/**/*.py", "video/**/*.py", "core/resizing.py", "core/frame_scores.py")
+_KNOWN_PACKAGES = {"sbdkit", "numpy", "torch", *sys.stdlib_module_names}
 
 
 class Findings(NamedTuple):
@@ -94,27 +96,24 @@ def identity(detector: object, *more: str) -> Identity:
             state = hashlib.sha256(pickle.dumps(vars(detector))).hexdigest()
         except Exception:  # what cannot be compared is never taken to be the same
             state = os.urandom(16)
-    parts = state, getattr(detector, "frame_size", None), _class_hash(type(detector)), *more  # type: ignore[arg-type]
+    parts = [state, getattr(detector, "frame_size", None), _own_code_hash(), *more]
+    # Its own classes, and the functions and objects that it holds, such as a network or another detector.
+    held = getattr(detector, "__dict__", {}).values()
+    for each in (*type(detector).__mro__, *(each if isfunction(each) else type(each) for each in held)):
+        package = (each.__module__ or "").partition(".")[0]
+        if package not in _KNOWN_PACKAGES:
+            parts.append(_code_hash(each))
     return Identity(hashlib.sha256(repr(parts).encode()).hexdigest())
 
 
-@lru_cache(64)
-def _class_hash(detector_class: type) -> str:
-    """Of the code as this process first found it, since that is what runs."""
-    hashes = [_own_code_hash()]
-    for base in detector_class.__mro__:
-        package = base.__module__.partition(".")[0]
-        if package in {"sbdkit", "torch", *sys.stdlib_module_names} - {"__main__"}:
-            continue
-        codes = [each.__code__ for each in vars(base).values() if hasattr(each, "__code__")]
-        files = {code.co_filename for code in codes} | {
-            getattr(sys.modules.get(base.__module__), "__file__", "")
-        }
-        if found := sorted(file for file in files if file and Path(file).is_file()):
-            hashes += [source_hash(Path(file)) for file in found]
-        else:  # defined in a notebook or at a prompt, so it lasts only as long as this process
-            hashes.append(os.urandom(16).hex())
-    return "".join(hashes)
+@lru_cache(256)
+def _code_hash(owner: Any) -> str:
+    """Of a class or function as this process first found it, since that is what runs."""
+    files = {each.__code__.co_filename for each in (owner, *vars(owner).values()) if isfunction(each)}
+    files.add(getattr(sys.modules.get(owner.__module__), "__file__", None) or "")
+    found = sorted(file for file in files if Path(file).is_file())
+    # What a notebook or a prompt defines lasts only as long as this process.
+    return "".join(source_hash(Path(file)) for file in found) or os.urandom(16).hex()
 
 
 @lru_cache(1)

@@ -1,5 +1,6 @@
 """Detection in one video, which is decoded in the background while the detector works."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -271,4 +272,6 @@ class _Scan:
             )
         pre, post = self._frames[found.pre_frame], self._frames[found.post_frame]
         score = None if found.score is None else float(found.score)
+        if not math.isfinite(score or 0):
+            raise SbdkitError(f"the detector {self._spec.name} gave a candidate a score that is not finite")
         return Transition(Kind(found.kind), pre, post, score, self._reader.time(pre), self._reader.time(post))

@@ -13,7 +13,7 @@ from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.experiments.pages import Experiment, describe_model, load_deepsbd
 from sbdkit.synth import Label, SegmentDataset, Segments, load_source, plan_segments
 
-MOST_FILTERS = 32
+MAX_FILTERS = 32
 FILTERS_A_ROW = 8
 _PLANNED = 800  # enough that each class has a transition of the wanted length near the middle
 _SPANS = {Label.NONE: (15, 16), Label.GRADUAL: (2, 13), Label.SHARP: (7, 8), Label.WIPE: (2, 13)}
@@ -35,7 +35,7 @@ def responses(
     rendered = SegmentDataset(segments, size=detector.frame_size)
     windows = torch.stack([rendered[label][0] for label in Label])
     maps = detector.classifier.network.conv5_from(windows.to(device)).mean(dim=3).cpu().numpy()
-    maps = maps[:, np.argsort(-maps.max(axis=(0, 2, 3)), kind="stable")[:MOST_FILTERS]]
+    maps = maps[:, np.argsort(-maps.max(axis=(0, 2, 3)), kind="stable")[:MAX_FILTERS]]
 
     figure = Figure(figsize=(12, 4.6), layout="constrained")
     strips, grids = figure.subplots(

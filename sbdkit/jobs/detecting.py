@@ -1,15 +1,15 @@
 """Detection in any number of videos: into a run in memory, or into files."""
 
 import os
-import shutil
 import tempfile
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.files import remove_journal
 from sbdkit.core.lengths import LengthLike
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
@@ -116,9 +116,11 @@ def _is_one_video(named: list[Any], videos: Sequence[VideoFile]) -> bool:
     return not is_path or Path(named[0]) == videos[0].path
 
 
-def is_run_file(named: object, suffixes: Container[str] = _RUN_SUFFIXES) -> bool:
+def is_run_file(named: object) -> bool:
     return (
-        isinstance(named, str | os.PathLike) and not is_url(named) and Path(named).suffix.lower() in suffixes
+        isinstance(named, str | os.PathLike)
+        and not is_url(named)
+        and Path(named).suffix.lower() in _RUN_SUFFIXES
     )
 
 
@@ -265,19 +267,21 @@ def detect_to_files(
             else files.journal or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         )
         store, held = find.store(journal) if journal else None, []
-        for video, found in stack.enter_context(closing(runner.map(find, store))):
+        for _, found in stack.enter_context(closing(runner.map(find, store))):
             warn(*found.warnings)
             held += [] if store else [found]
             try:
                 files.write_each(found)
             except InputError as error:
-                runner.fail(video, error)
+                tally.failures.append(error)
             else:
                 tally.videos, tally.shots = tally.videos + 1, tally.shots + len(found.shots)
-        if tally.videos:
-            files.write_together(lambda: filter(None, map(store.get, runner.videos)) if store else held)
+        tally.failures += [failure.error for failure in runner.failures]
+        if len(runner.failures) < len(runner.videos):
+            failed = {failure.video for failure in runner.failures}
+            done = [video for video in runner.videos if video.id not in failed]
+            files.write_together(lambda: map(store.read, done) if store else held)
         # After a failure the journal stays, so that the same command tries only the failed videos again.
-        if journal and not (tally.videos and runner.failures):
-            shutil.rmtree(journal, ignore_errors=True)
-    tally.failures = [failure.error for failure in runner.failures]
+        if journal and not (tally.videos and tally.failures):
+            remove_journal(journal)
     return tally

@@ -68,6 +68,7 @@ VideosLike = Dataset | Video | Named | Iterable[Video | VideoFile | Named]
 
 
 def as_list(videos: VideosLike) -> list[Video | VideoFile | Named]:
+    videos = getattr(videos, "run", videos)  # of what `detect_videos` returned
     if isinstance(videos, Dataset):
         return list(videos.videos)
     return [videos] if isinstance(videos, Video | str | os.PathLike) else list(videos)

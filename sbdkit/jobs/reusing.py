@@ -61,7 +61,7 @@ def apply_run(
     `run_format` names the format of `run`, where that is ambiguous. A run that examined only a range of the
     video gives only that range. The other arguments are those of `detect`.
     """
-    options, location = Options.among(locals()), locate(source)
+    options, location = Options.among(locals() | {"threshold": None}), locate(source)
     options.refuse("a run replaces the detector", "crop", "device")
     found = load_run(run, format=run_format, threshold=threshold)
     (video,) = match_run([VideoFile.of(video_id or id_of_source(location), location)], found, run, run_format)

@@ -60,6 +60,12 @@ class Store(Generic[Result]):
                 return self.load(record, video)
         return None
 
+    def read(self, video: VideoFile) -> Result:
+        """Of a video that is known to be finished."""
+        if (result := self.get(video)) is None:
+            raise InputError(self._place(video)[0], f"the result of '{video.id}' was changed during the job")
+        return result
+
     def _place(self, video: VideoFile) -> tuple[Path, str]:
         given = video.given and (video.given, video.given.rows, video.given.rules)
         keys = (video.id, str(source_identity(video.path))), (__version__, self.settings, video.stamp, given)
@@ -95,7 +101,7 @@ class Runner:
         with closing((self._here if self.in_process else self._in_workers)(work, pending)) as results:
             for video, result in results:
                 if isinstance(result, SbdkitError):
-                    self.fail(video, result)
+                    self._fail(video, result)
                 else:
                     if store:
                         store.put(video, result)
@@ -103,7 +109,7 @@ class Runner:
                 progress(step, done := done + 1, len(self.videos))
         self.failures.sort(key=lambda failure: failure.video)
 
-    def fail(self, video: VideoFile, error: SbdkitError) -> None:
+    def _fail(self, video: VideoFile, error: SbdkitError) -> None:
         if isinstance(error, UsageError):  # no fault of this video
             raise error
         named = error if isinstance(error, InputError) else InputError(video.place or video.id, str(error))

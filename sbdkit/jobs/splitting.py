@@ -1,7 +1,6 @@
 """Splitting videos into their shots."""
 
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from sbdkit.clips.encoding import encode_clips
 from sbdkit.clips.pictures import Encoding
 from sbdkit.clips.tool import find_ffmpeg
 from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.files import remove_journal
 from sbdkit.core.heartbeat import beating
 from sbdkit.core.lengths import Length, LengthLike, parse_length
 from sbdkit.core.overwriting import Series, numbered_files
@@ -102,12 +102,8 @@ def split(
     )
     listing = lru_cache(16)(numbered_files)
     for video in runner.videos:
-        if (
-            copy
-            and video.path
-            and not is_storage_uri(video.path)
-            and not (isinstance(video.path, Path) and not video.path.is_dir())
-        ):
+        is_stream = isinstance(video.path, str) and not is_storage_uri(video.path)
+        if copy and (is_stream or (isinstance(video.path, Path) and video.path.is_dir())):
             raise UsageError(f"{video.path}: --copy needs a video file")
         series = work.series(video)
         series.check_all(listing(series.folder), overwrite)
@@ -129,7 +125,7 @@ def split(
     if runner.failures:
         raise runner.failures[0].error if len(runner.videos) == 1 else FailedVideosError(runner.failures)
     if store:
-        shutil.rmtree(journal, ignore_errors=True)
+        remove_journal(journal)
     return [clip for video in runner.videos for clip in found.get(video.id, ())]
 
 

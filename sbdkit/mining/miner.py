@@ -1,7 +1,6 @@
 """Running a detector to collect candidates."""
 
 import os
-import shutil
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +8,14 @@ from typing import NamedTuple
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, UsageError, warn
-from sbdkit.core.files import atomic_folder
+from sbdkit.core.files import atomic_folder, remove_journal
 from sbdkit.core.optional import require
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Run
 from sbdkit.core.urls import shown
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import load_dataset
+from sbdkit.datasets.loading import RunLike, load_dataset, load_run
+from sbdkit.datasets.readers import parquet
 from sbdkit.detectors.registry import DetectorLike
 from sbdkit.detectors.scanning import Options
 from sbdkit.jobs.detecting import is_run_file, plan_job
@@ -36,7 +36,6 @@ from sbdkit.parallel.storage import is_storage_uri, require_vacant, staged
 from sbdkit.video.paths import is_url, url_parts
 
 DEFAULT_LIMIT = 500
-MANIFEST_TABLES = ("videos.parquet", "transitions.parquet")
 _JOURNAL = ".resume"
 _MIN_SCORE_SHARE = 0.25  # of the detector's threshold
 
@@ -48,7 +47,7 @@ class Mined(NamedTuple):
 
 
 def mine(
-    source: Dataset | str | os.PathLike[str],
+    source: RunLike,
     folder: str | os.PathLike[str] | None = None,
     detector: DetectorLike | None = None,
     *,
@@ -107,7 +106,7 @@ def mine(
             Candidates(local, dataset.name, found.detector or "", found.weights_hash or "", videos, items),
             runner,
         )
-        shutil.rmtree(local / _JOURNAL, ignore_errors=True)
+        remove_journal(local / _JOURNAL)
         counts = Review(local).counts()
     return Mined(shown(folder) if is_storage_uri(folder) else local, counts, runner.failures)
 
@@ -121,19 +120,22 @@ def _check_replaceable(folder: Path, overwrite: bool) -> None:
         raise InputError(folder, "is neither empty nor a candidates folder: choose another")
 
 
-def _labels(source: Dataset | str | os.PathLike[str], workspace: Workspace) -> Dataset:
+def _labels(source: RunLike, workspace: Workspace) -> Dataset:
     """Without videos, if the source is a run or a URL: neither has labels."""
-    if isinstance(source, Run) or (
-        is_run_file(source, (".json", ".jsonl", ".ndjson", ".parquet"))
-        and Path(str(source)).name not in MANIFEST_TABLES
-    ):
-        return Dataset(source.name if isinstance(source, Dataset) else Path(source).stem, ())
+    if isinstance(source, Run) or not isinstance(source, Dataset | str | os.PathLike):
+        return Dataset(load_run(source).name, ())
+    if not isinstance(source, Dataset) and is_run_file(source) and not _is_table_of_labels(Path(source)):
+        return Dataset(Path(source).stem, ())
     if isinstance(source, str) and is_url(source):
         return Dataset(Path(url_parts(source).path).stem, ())
     dataset = source if isinstance(source, Dataset) else load_dataset(source, workspace=workspace)
     if not any(video.path for video in dataset.videos):
         raise InputError(dataset.name, "has no video files: `sbdkit ingest` takes their folder as --videos")
     return dataset
+
+
+def _is_table_of_labels(file: Path) -> bool:
+    return file.suffix.lower() == ".csv" or file.name in (parquet.VIDEOS, parquet.TRANSITIONS)
 
 
 def _write(candidates: Candidates, runner: Runner) -> None:

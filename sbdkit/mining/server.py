@@ -16,7 +16,7 @@ from sbdkit.mining.candidates import SHEETS_FOLDER
 from sbdkit.mining.sheets import sheet_name, shown_frames
 from sbdkit.video.strips import COLUMNS
 
-_LARGEST_REQUEST_BYTES = 4096
+_MAX_REQUEST_BYTES = 4096
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for SSH tunnels
 _PAGE = {
     "/": ("index.html", "text/html; charset=utf-8"),
@@ -126,8 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _read_request(self) -> Any:
         length = int(self.headers.get("Content-Length", 0))
-        if not 0 <= length <= _LARGEST_REQUEST_BYTES:
-            raise UsageError(f"a request may have {_LARGEST_REQUEST_BYTES} bytes at most")
+        if not 0 <= length <= _MAX_REQUEST_BYTES:
+            raise UsageError(f"a request may have {_MAX_REQUEST_BYTES} bytes at most")
         return json.loads(self.rfile.read(length))
 
     def _answer(self, request: dict[str, Any]) -> int:

@@ -9,7 +9,7 @@ from sbdkit.video import Source
 from sbdkit.video.strips import draw_strips
 
 _LONG_SIDE = 320
-_MOST_MIDDLE_FRAMES = 40
+_MAX_MIDDLE_FRAMES = 40
 
 
 def sheet_name(candidate: Candidate) -> str:
@@ -19,7 +19,7 @@ def sheet_name(candidate: Candidate) -> str:
 def shown_frames(candidate: Candidate, context: range) -> list[int]:
     """Every frame near either end, and a sample of the middle if that is long."""
     middle = range(candidate.pre_frame + CONTEXT_FRAMES + 1, candidate.post_frame - CONTEXT_FRAMES)
-    step = len(middle) // (_MOST_MIDDLE_FRAMES + 1) + 1
+    step = len(middle) // (_MAX_MIDDLE_FRAMES + 1) + 1
     return sorted(
         {*range(context.start, middle.start), *middle[::step], *range(middle.stop, context.stop)}
         & set(context)

@@ -15,7 +15,7 @@ from sbdkit.core.optional import require
 if TYPE_CHECKING:
     from sbdkit.parallel.worker import Assignment, Outcome, Worker
 
-_MOST_BLOCKS = 20_000  # the driver tracks each; up to this many, every item returns as soon as it is done
+_MAX_BLOCKS = 20_000  # the driver tracks each; up to this many, every item returns as soon as it is done
 
 _on_ray = ContextVar("on_ray", default=False)
 _workers: dict[str, "Worker"] = {}  # in each of Ray's processes: the one for the current job
@@ -83,7 +83,7 @@ def map_on_ray(
     """
     import ray.data
 
-    blocks = min(len(items), _MOST_BLOCKS)
+    blocks = min(len(items), _MAX_BLOCKS)
     # Dealt like cards, because callers put their longest items first.
     dealt = [index for block in range(blocks) for index in range(block, len(items), blocks)]
     rows = ray.data.from_items(

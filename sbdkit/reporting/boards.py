@@ -1,9 +1,10 @@
 """Boards: scores that can be compared, and the tables that compare them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from sbdkit.reporting.table import Cell, Table
+from sbdkit.core.wording import one_line
+from sbdkit.reporting.table import Cell, Table, plain_table
 from sbdkit.scoring import PROTOCOLS, Counts, Score
 from sbdkit.scoring.counts import ALL, GRADUAL, SHARP, Share
 from sbdkit.scoring.statistics import Interval
@@ -210,3 +211,21 @@ def _threshold(threshold: float | None) -> str | None:
 
 def _interval(interval: Interval | None) -> str | None:
     return f"{interval.low:.3f}–{interval.high:.3f}" if interval else None
+
+
+MAX_VIDEO_ROWS = 20
+
+
+def summary(scores: Iterable[Score], per_video: bool | None = None) -> str:
+    """What `score` and `report` print. By default a board has its per-video tables when together short."""
+    return "\n\n".join(block for board in boards_of(scores) for block in _blocks(board, per_video))
+
+
+def _blocks(board: Board, per_video: bool | None) -> Iterator[str]:
+    tables = [board.leaderboard(), board.by_class(), board.measures(), board.thresholds()]
+    if per_video or (per_video is None and len(board.scores) * len(board.best.videos) <= MAX_VIDEO_ROWS):
+        tables += map(per_video_table, board.scores)
+    yield from (plain_table(table) for table in tables if table and len(table.columns) > 1)
+    if board.warnings:
+        yield "\n".join(f"Note: {one_line(text)}" for text in board.warnings)
+    yield "\n".join(f"Signature of {one_line(score.run.name)}: {score.signature}" for score in board.scores)

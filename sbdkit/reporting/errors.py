@@ -21,8 +21,8 @@ from sbdkit.scoring.counts import ALL
 from sbdkit.scoring.matching import PairedVideo
 from sbdkit.video.strips import COLUMNS, draw_strips
 
-MOST_VIDEOS = 500
-MOST_STRIPS = 1000
+MAX_VIDEOS = 500
+MAX_STRIPS = 1000
 _TILE_SIDE = 144
 _NEAR_FRAMES, _NEAR_CANDIDATES = 2, 8
 
@@ -41,7 +41,7 @@ class Error(NamedTuple):
     strip: Strip
 
 
-class Review(NamedTuple):
+class ErrorViews(NamedTuple):
     """Of one board."""
 
     runs: list[str]
@@ -80,15 +80,17 @@ def strip_frames(row: Transition, frames: int | None) -> tuple[int, ...]:
     return tuple(min(max(frame, 0), frames - 1) if frames else max(frame, 0) for frame in wanted)
 
 
-def _review(board: Board) -> Review:
+def _review(board: Board) -> ErrorViews:
     def errors_in(video: PairedVideo) -> int:
         return sum(score.videos[video.video.id][ALL].errors for score in board.scores)
 
     present = [video for video in board.best.paired if video.video.path and video.video.path.exists()]
-    shown = sorted(present, key=errors_in, reverse=True)[:MOST_VIDEOS]
+    shown = sorted(present, key=errors_in, reverse=True)[:MAX_VIDEOS]
     errors = [error for run, score in enumerate(board.scores) for error in _errors(run, score, shown)]
     timelines = [_timeline(video, board.scores) for video in shown]
-    return Review([score.run.name for score in board.scores], timelines, errors, len(present) - len(shown))
+    return ErrorViews(
+        [score.run.name for score in board.scores], timelines, errors, len(present) - len(shown)
+    )
 
 
 def _timeline(paired: PairedVideo, scores: Sequence[Score]) -> dict[str, Any]:
@@ -150,7 +152,7 @@ def _error_data(error: Error, strip: int | None) -> dict[str, Any]:
     }
 
 
-def _fair_choice(reviews: Sequence[Review]) -> list[Strip]:
+def _fair_choice(reviews: Sequence[ErrorViews]) -> list[Strip]:
     """Runs and videos take turns, so that no bad one uses up the pictures."""
     queues: dict[tuple[int, int, int], list[Strip]] = defaultdict(list)
     for board, review in enumerate(reviews):
@@ -161,7 +163,7 @@ def _fair_choice(reviews: Sequence[Review]) -> list[Strip]:
     )
     chosen: dict[Strip, None] = {}
     for strip in in_turn:
-        if len(chosen) == MOST_STRIPS:
+        if len(chosen) == MAX_STRIPS:
             break
         chosen[strip] = None
     return list(chosen)

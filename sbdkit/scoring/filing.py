@@ -4,7 +4,6 @@ Detectors are imported late, because files are scored without a decoder.
 """
 
 import json
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
-from sbdkit.core.files import write_text
+from sbdkit.core.files import remove_journal, write_text
 from sbdkit.core.progress import Progress
 from sbdkit.core.results import Run
 from sbdkit.core.version import check_format
@@ -101,7 +100,7 @@ class FiledRun:
         record = {"format_version": FORMAT_VERSION, "labels": labels._asdict(), "detector": self.detector}
         record["requests"] = [request._asdict() for request in self.requests]
         write_text(self.folder / RECORD_FILE, json.dumps(record, indent=2) + "\n")
-        shutil.rmtree(self.folder / _JOURNAL, ignore_errors=True)
+        remove_journal(self.folder / _JOURNAL)
 
     def own_detector(self, device: str, workspace: Workspace) -> "DetectorSpec | None":
         """None if it has gone, or is the user's own code: only their own `-d` may name that."""
@@ -123,7 +122,10 @@ class FiledRun:
         is_same = not spec or (run.weights_hash, run.threshold) == (spec.weights_hash, spec.threshold)
         if is_same and all(stamps.get(video.id) in (None, video.stamp) for video in run.videos):
             return []
-        command = f"sbdkit score --gt {self.labels.location}{'' if spec else f' -d {self.detector}'}"
+        labels = (
+            "PATH" if Path(self.labels.location).is_absolute() else self.labels.location
+        )  # it may be published
+        command = f"sbdkit score --gt {labels}{'' if spec else ' -d DETECTOR'}"
         return [
             f"{run.name} is out of date: its videos or detector have changed since. `{command}` renews it"
         ]

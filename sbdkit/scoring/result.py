@@ -11,8 +11,7 @@ from sbdkit.core.optional import require
 from sbdkit.core.results import Run
 from sbdkit.core.version import __version__
 from sbdkit.scoring.counts import ALL, Counts
-from sbdkit.scoring.curves import Curve, trace_curves
-from sbdkit.scoring.frame_curves import trace_frame_curves
+from sbdkit.scoring.curves import Curve, trace_curves, trace_frame_curves
 from sbdkit.scoring.matching import Matching, PairedVideo
 from sbdkit.scoring.measures import Measures, measure
 from sbdkit.scoring.protocols import Protocol

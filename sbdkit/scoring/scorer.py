@@ -103,7 +103,12 @@ def _caveats(run: str, paired: Sequence[PairedVideo]) -> Iterator[str]:
             for video, each in found
             if _is_partial(video, each)
         ],
-        "met damage in {} of {} videos": ["; ".join(each.warnings) for _, each in found if each.warnings],
+        "met damage in {} of {} videos": [
+            # By id, since reports are published and a warning starts with a path.
+            f"{video.id} ({'; '.join(text.split(': ', 1)[-1] for text in each.warnings)})"
+            for video, each in found
+            if each.warnings
+        ],
     }
     for text, names in lists.items():
         if names:

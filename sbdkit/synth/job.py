@@ -31,7 +31,7 @@ _OUTPUTS = (
     PREVIEW,
 )
 _SIDES = range(16, 1921, 2)
-_MOST_DEFAULT_WORKERS = 6  # each holds torch, and together they should stay under 2 GB
+_MAX_DEFAULT_WORKERS = 6  # each holds torch, and together they should stay under 2 GB
 _BYTES_A_PIXEL = 0.2  # wipes between small frames of real footage average 0.15
 _DISK_BLOCK = 4096
 
@@ -45,7 +45,7 @@ def check_frame_size(size: Size) -> None:
 
 def worker_count(asked: int | None = None) -> int | None:
     """None leaves it to the cluster."""
-    return min(usable_cores(), _MOST_DEFAULT_WORKERS) if asked is None and not is_on_ray() else asked
+    return min(usable_cores(), _MAX_DEFAULT_WORKERS) if asked is None and not is_on_ray() else asked
 
 
 def fingerprint(settings: Iterable[object], videos: Sequence[Video], mattes: Sequence[Matte]) -> str:

@@ -15,7 +15,7 @@ from sbdkit.video import VideoReader
 SourceLike = Dataset | str | os.PathLike[str] | None
 
 # In a small source one bad file can change the split. In a large one, jobs replace it when they meet it.
-_MOST_OPENED_AHEAD = 200
+_MAX_OPENED_AHEAD = 200
 # Losing some clean footage costs little, and a missed cut inside a window makes its label wrong.
 _SCREENING_THRESHOLD = 0.3
 
@@ -44,7 +44,7 @@ def load_source(
         warn(f"{dataset.name}: left out {absent} of its videos, for which it has no file")
     # With the output inside the source folder, a second run would otherwise take it for footage.
     filmed = [video for video in filmed if video.labelled or not (video.path and is_output(video.path))]
-    opens = len(filmed) <= _MOST_OPENED_AHEAD
+    opens = len(filmed) <= _MAX_OPENED_AHEAD
     videos = [video for video in filmed if is_readable(video, opens=opens)]
     if unknown := [video for video in videos if not _is_known(video)]:
         screened = _screened(unknown, workspace, workers, progress)

@@ -13,7 +13,7 @@ from sbdkit.synth.takes import Take, clean_takes
 
 DEFAULT_MARGIN = 10
 DEFAULT_TEST_SHARE = 0.2
-_LEAST_GROUPS = 2
+_MIN_GROUPS = 2
 
 
 def check_seed(seed: int) -> None:
@@ -37,7 +37,7 @@ def split_takes(
     clean = f"{min_frames} frames, {margin} clear of any transition"
     if len(takes) < 2:
         raise SbdkitError(f"{too_little}: a transition needs 2 stretches of {clean}; found {len(takes)}")
-    unsplittable = f"separate training and test sets need {2 * _LEAST_GROUPS} unrelated videos"
+    unsplittable = f"separate training and test sets need {2 * _MIN_GROUPS} unrelated videos"
     if held_out := _test_groups(source.videos, takes):
         train = [take for take in takes if take.group not in held_out]
         test = [take for take in takes if take.group in held_out]
@@ -62,10 +62,10 @@ def _test_groups(videos: Sequence[Video], takes: Sequence[Take]) -> set[str]:
     kept_out = groups & {video.group or video.id for video in videos if video.is_held_out}
     if kept_out and kept_out != groups:
         return kept_out
-    if len(groups) < 2 * _LEAST_GROUPS:
+    if len(groups) < 2 * _MIN_GROUPS:
         return set()
     shuffled = sorted(groups, key=lambda group: hashlib.sha256(group.encode(errors="replace")).digest())
-    return set(shuffled[: max(_LEAST_GROUPS, round(DEFAULT_TEST_SHARE * len(groups)))])
+    return set(shuffled[: max(_MIN_GROUPS, round(DEFAULT_TEST_SHARE * len(groups)))])
 
 
 def split_mattes(mattes: Sequence[Matte], hold_out: Sequence[str]) -> tuple[NDArray[np.intp], ...]:

@@ -30,11 +30,11 @@ from sbdkit.synth.takes import Take
 from sbdkit.video import Size, frames_at, write_video
 
 VIDEO_SIZE = Size(256, 144)
-MOST_VIDEOS = 100_000
-MOST_FRAMES = 200_000
+MAX_VIDEOS = 100_000
+MAX_FRAMES = 200_000
 _SHORTEST_TAKE = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
-_FEWEST_TAKES = 12
+_MIN_TAKES = 12
 _PREVIEW_STRIPS, _STRIP_FRAMES = 40, 8
 
 
@@ -51,8 +51,8 @@ class Editing:
 
     def __post_init__(self) -> None:
         job.check_frame_size(self.size)
-        if not 2 <= self.frames <= MOST_FRAMES:
-            raise UsageError(f"a video must have from 2 to {MOST_FRAMES:,} frames, not {self.frames:,}")
+        if not 2 <= self.frames <= MAX_FRAMES:
+            raise UsageError(f"a video must have from 2 to {MAX_FRAMES:,} frames, not {self.frames:,}")
         if not 0 <= self.distractions <= 10:
             raise UsageError(f"the rate of distractions must be from 0 to 10, not {self.distractions}")
         if unknown := sorted(set(self.effects) - set(EFFECTS)):
@@ -76,8 +76,8 @@ def write_videos(
     """Edit `count` videos from what `load_source` gives, keeping those that an earlier call wrote."""
     folder, editing = Path(folder), editing or Editing()
     check_seed(seed)
-    if not 1 <= count <= MOST_VIDEOS:
-        raise UsageError(f"the number of videos must be from 1 to {MOST_VIDEOS:,}, not {count:,}")
+    if not 1 <= count <= MAX_VIDEOS:
+        raise UsageError(f"the number of videos must be from 1 to {MAX_VIDEOS:,}, not {count:,}")
     mattes = load_mattes(editing.mattes)
     styles = [
         Style(effects=tuple(editing.effects), mattes=allowed.tolist(), distractions=editing.distractions)
@@ -99,10 +99,10 @@ def write_videos(
     job.require_space(folder, output_bytes, footage, frames * footage.frame_bytes)
     job.claim(folder, fingerprint, resumed)
 
-    studio = _Studio(footage, (train, test), styles, editing, seed, folder, plan_only)
+    worker = _Worker(footage, (train, test), styles, editing, seed, folder, plan_only)
     videos = {}
     progress("Editing videos", 0, count)
-    for outcome in map_items(studio, orders, workers=job.worker_count(workers)):
+    for outcome in map_items(worker, orders, workers=job.worker_count(workers)):
         videos[outcome.index] = outcome.result()
         progress("Editing videos", len(videos), count)
     dataset = Dataset(folder.resolve().name, tuple(videos[number] for number in range(count)))
@@ -125,7 +125,7 @@ class _Order(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class _Studio:
+class _Worker:
     """Makes one video from its number alone, so that it does not matter which worker does."""
 
     footage: FootageCache
@@ -160,7 +160,7 @@ class _Studio:
         takes = self.takes[order.test]
         while len(takes) >= 2:
             rng = np.random.default_rng([self.seed, order.number])
-            chosen = rng.permutation(len(takes))[: max(_FEWEST_TAKES, self.editing.frames // _FRAMES_A_TAKE)]
+            chosen = rng.permutation(len(takes))[: max(_MIN_TAKES, self.editing.frames // _FRAMES_A_TAKE)]
             try:
                 editor = Editor([takes[index] for index in chosen], self.footage, self.styles[order.test])
                 edit = editor.plan(self.editing.frames, rng)

@@ -64,7 +64,7 @@ def test_every_format_is_recognised_and_converted(name, load):
     ("name", "content", "message"),
     [
         ("a.txt", "", "a.txt: the file is empty"),
-        ("a.txt", "Dear reader", "name one with --format"),
+        ("a.txt", "Dear reader", "name one with sbdkit ingest --format"),
         ("a.txt", "0 9\n10 1q\n", "a.txt, line 2: a frame must be a plain whole number, not '1q'"),
         ("a.txt", "0 9x\n10 19\n", "line 1: expected two frame numbers"),
         ("a.txt", "O 9\n10 19\n", "line 1: expected two frame numbers"),
@@ -138,7 +138,7 @@ def test_a_video_may_be_called_total():
 
 
 def test_a_file_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(text, "LARGEST_FILE", 1000)
+    monkeypatch.setattr(text, "MAX_FILE_BYTES", 1000)
     with pytest.raises(InputError, match="larger than the limit"):
         load_dataset(put("a.txt.gz", gzip.compress(SHOTS.encode() * 100)))
 

@@ -8,7 +8,7 @@ import pytest
 
 from sbdkit import ingest, load_dataset, load_run
 from sbdkit.datasets.cards import all_cards
-from sbdkit.datasets.summary import Counts
+from sbdkit.datasets.summary import LabelCounts
 
 pytestmark = pytest.mark.filterwarnings("ignore::sbdkit.SbdkitWarning")
 
@@ -29,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sbdkit.SbdkitWarning")
     ],
 )
 def test_counts(shared, path, videos, sharp, gradual, unknown, flagged):
-    counts = Counts.of(ingest(path.rpartition("/")[2], shared / "annotations" / path).videos)
+    counts = LabelCounts.of(ingest(path.rpartition("/")[2], shared / "annotations" / path).videos)
     assert counts[:6] == (videos, sharp + gradual + unknown, sharp, gradual, unknown, flagged)
 
 

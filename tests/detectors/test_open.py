@@ -1,16 +1,19 @@
 """Other people's detectors, and the identity of any."""
 
 import json
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import sbdkit
 from sbdkit.detectors import Findings
+from sbdkit.detectors.base import identity
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
 from sbdkit.scoring import stored_scores
 from tests.support.grey_videos import write_cut, write_greys
@@ -114,17 +117,25 @@ def test_impossible_findings_name_the_detector(detector, message):
 
 
 def test_identity_follows_a_users_code_its_helpers_and_its_state(plugged):
-    def identity():
+    def loaded():
         return sbdkit.load_detector("plugged.py:Steps").weights_hash
 
-    seen = [identity(), identity()]
+    seen = [loaded(), loaded()]
     for file in ("plugged.py", "plugged_gain.py"):
         Path(file).write_text(Path(file).read_text().replace("1, 2, 3", "3, 2, 1").replace("0.009", "0.008"))
-        seen.append(identity())
+        seen.append(loaded())
     assert seen[0] == seen[1] and len(set(seen)) == 3
     frames = np.zeros((1, 8, 8, 3), np.uint8)
     hashes = [sbdkit.detect(frames, Fixed([score], np.array)).weights_hash for score in (0, 0, 1)]
     assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_identity_follows_the_code_of_what_a_detector_holds():
+    seen = set()
+    for body in ("1", "2"):
+        Path("held.py").write_text(f"def scan(batches): yield [{body}]")
+        seen.add(identity(SimpleNamespace(weights_hash="same", scan=runpy.run_path("held.py")["scan"])))
+    assert len(seen) == 2
 
 
 def test_identity_follows_every_file_of_a_model():
@@ -144,7 +155,7 @@ def test_identity_follows_the_code_that_decides_and_decodes():
         "import sbdkit, sbdkit.detectors.base as base\n"
         "for name in ('', 'detectors/fast/decisions.py', 'video/scaling.py'):\n"
         "    name and open(f'sbdkit/{name}', 'a').write('#')\n"
-        "    base._own_code_hash.cache_clear(), base._class_hash.cache_clear()\n"
+        "    base._own_code_hash.cache_clear()\n"
         "    print(sbdkit.load_detector().weights_hash)"
     )
     assert len(set(subprocess.check_output([sys.executable, "-c", code]).split())) == 3

@@ -142,6 +142,18 @@ def test_mining_equals_the_local_pools(cli, videos):
     assert Review("remote").counts()["open"] >= 2
 
 
+def test_splitting_and_scoring_go_to_the_cluster(cli, videos, ffmpeg_binary, monkeypatch):
+    monkeypatch.setattr("sbdkit.parallel.pool._map_locally", None)
+    Path("in/transitions.csv").write_text(
+        "video,kind,pre_frame,post_frame\na,sharp,30,31\nsub/a,sharp,40,41\n"
+    )
+    assert (
+        '"fp": 0, "fn": 0, "precision": 1'
+        in cli("score", "--gt", "in", "-d", "histogram", "--json", "--ray").stdout
+    )
+    assert len(cli("split", "runs/in/histogram/histogram.parquet", "--ray").stdout.splitlines()) == 4
+
+
 def test_synthesis_equals_the_local_pools(cli):
     options = ["synth", "dissolves", "-n", 4, "--size", 32, "-j", 1]
     cli(*options, "-o", "local")

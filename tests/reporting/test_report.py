@@ -118,7 +118,7 @@ def test_a_strip_changes_picture_where_the_missed_cut_is(report):
 
 
 def test_past_the_limit_runs_share_the_pictures_and_no_error_is_lost(scores, monkeypatch):
-    monkeypatch.setattr(errors, "MOST_STRIPS", 2)
+    monkeypatch.setattr(errors, "MAX_STRIPS", 2)
     (review,) = errors.review_data(boards_of(scores)[:1], no_progress)["boards"]
     assert len(review["errors"]) == 7
     assert {error["run"] for error in review["errors"] if error["strip"] is not None} == {0, 1}

@@ -37,11 +37,12 @@ def test_every_report_shows_every_warning(cli):
             "part covers only part of 1 of 3 videos",
             "the rest count as misses: a (frames 0-29)",
             "part leaves out 2 of 3 videos",
-            "short.mkv: the file ends early",
+            "short (the file ends early",
             "histogram is out of date",
             "of the frames are in ignore ranges",
         ):
             assert warning in text
+        assert str(Path.cwd()) not in text
 
 
 @pytest.mark.parametrize(

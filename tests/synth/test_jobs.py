@@ -65,7 +65,7 @@ def test_a_few_large_segments_are_shared_among_workers(clips, monkeypatch, size,
         raise KeyboardInterrupt
 
     monkeypatch.setattr("sbdkit.synth.segments.writer.map_items", map_items)
-    monkeypatch.setattr("sbdkit.synth.segments.writer.Supply.fetch", lambda *_: False)
+    monkeypatch.setattr("sbdkit.synth.segments.writer.Prefetcher.fetch", lambda *_: False)
     with pytest.raises(KeyboardInterrupt):
         write_segments(plan_segments(load_source(clips), "wipes", 12, size=size), "out", workers=4)
 

@@ -16,7 +16,7 @@ from sbdkit.core.results import UNCUT, Detection, Run
 from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import optional_number, plain_name, read_text, shown
 
-LARGEST_ARCHIVE = 4 * 2**30  # bytes, unpacked: a billion frames
+MAX_ARCHIVE_BYTES = 4 * 2**30  # bytes, unpacked: a billion frames
 _SCORE_ROW = re.compile(r"\s*[01]\.[0-9]+(e-?[0-9]+)?\s+[0-9]\.[0-9]")
 
 
@@ -39,8 +39,8 @@ def _run(path: Path, arrays: Mapping[str, Any], detector: str | None = None) -> 
 def read_npz(path: Path) -> Run:
     try:
         with zipfile.ZipFile(path) as zipped:
-            if sum(member.file_size for member in zipped.infolist()) > LARGEST_ARCHIVE:
-                raise InputError(path, f"unpacks to more than the limit of {LARGEST_ARCHIVE >> 30} GB")
+            if sum(member.file_size for member in zipped.infolist()) > MAX_ARCHIVE_BYTES:
+                raise InputError(path, f"unpacks to more than the limit of {MAX_ARCHIVE_BYTES >> 30} GB")
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(zip(ids_of_names(archive.files), archive.values(), strict=True))
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:

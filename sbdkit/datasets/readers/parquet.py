@@ -47,7 +47,6 @@ _PANDAS_TYPES = [
     if column is COUNT
 ]
 _GROUP_ROWS, _GROUP_FRAMES = 10_000, 1_000_000  # what a run's writer holds at a time
-_NO_ORIGIN = Origin()
 _Columns = Mapping[str, Sequence[Any]]
 
 
@@ -94,12 +93,15 @@ def _row_groups(detections: Iterable[Detection]) -> Iterator[list[Detection]]:
 
 def _run_columns(detections: Sequence[Detection]) -> _Columns:
     listed = [(each.id, each.rows or (Transition._make(repeat(None, 7)),)) for each in detections]
-    columns = defaultdict(list, _row_columns(listed))
+    columns: dict[str, Any] = _row_columns(listed) | {"detected": []}
     for detection, (_, rows) in zip(detections, listed, strict=True):
-        facts, passing = records.facts_of(detection) | _placed(detection), set(detection.transitions)
-        columns["detected"] += [row in passing for row in rows]
-        for name in records.RUN_COLUMNS:
-            columns[name] += [facts.get(name), *repeat(None, len(rows) - 1)]
+        columns["detected"] += map({id(row) for row in detection.transitions}.__contains__, map(id, rows))
+    firsts = _array(
+        [None if at else video for video, (_, rows) in enumerate(listed) for at in range(len(rows))], "int64"
+    )
+    facts = [records.facts_of(each) | _placed(each) for each in detections]
+    for name, column in records.RUN_COLUMNS.items():
+        columns[name] = _array([each.get(name) for each in facts], column.type).take(firsts)
     return columns
 
 
@@ -142,6 +144,8 @@ def _array(values: Any, type_name: str) -> Any:
     """Built from buffers, because `pyarrow.array` imports pandas, which costs more than most writes."""
     import pyarrow as pa
 
+    if isinstance(values, pa.Array):
+        return values
     is_dense, children = isinstance(values, np.ndarray), None
     known = np.ones(len(values), bool) if is_dense else np.array([each is not None for each in values], bool)
     buffers: list[Any] = [np.packbits(known, bitorder="little")]
@@ -166,19 +170,19 @@ def read(path: Path) -> Dataset:
     if path.name in (VIDEOS, TRANSITIONS) and path.with_name(VIDEOS).exists():
         return _read_manifest(path.parent)
     with _table(path, records.RUN_VERSION) as (table, header):
-        rows, facts = _rows(table), _format_1_facts(header) if "videos" in header else _facts(table)
-        return Run(
-            path.stem,
-            (
-                records.detection_from(_unspelt(video), _located(facts[video], header), rows[video], path)
-                for video in (facts if "videos" in header else rows)
-            ),
-        )
+        (rows, marks), is_format_1 = _rows(table), "videos" in header
+        facts, detections = _format_1_facts(header) if is_format_1 else _facts(table), []
+        for video in facts if is_format_1 else rows:
+            marked = zip(rows.get(video, ()), marks.get(video, ()), strict=True)
+            detections.append(
+                records.detection_from(_unspelt(video), _located(facts[video], header), marked, path)
+            )
+    return Run(path.stem, detections)
 
 
 def _read_manifest(folder: Path) -> Dataset:
     with _table(folder / TRANSITIONS, MANIFEST_VERSION) as (table, _):
-        rows = _rows(table)
+        rows, _ = _rows(table)
     with _table(folder / VIDEOS, MANIFEST_VERSION) as (table, header):
         videos = []
         for facts in table.to_pylist():
@@ -187,28 +191,34 @@ def _read_manifest(folder: Path) -> Dataset:
                 key: value for key, value in facts.items() if key not in VIDEO_COLUMNS and value is not None
             }
             fields["path"] = Path(fields["path"]) if "path" in fields else None
-            videos.append(Video(name, tuple(row for row, _ in rows.pop(name, ())), extra=extra, **fields))
+            videos.append(Video(name, tuple(rows.pop(name, ())), extra=extra, **fields))
     if rows:
         raise InputError(folder / TRANSITIONS, f"the video '{min(rows)}' is not in {VIDEOS}")
     return Dataset(folder.resolve().name, tuple(videos))
 
 
-def _rows(table: Any) -> dict[str, list[tuple[Transition, bool]]]:
-    """Only the first four columns are needed, so that a table edited elsewhere still loads."""
+def _rows(table: Any) -> tuple[dict[str, list[Transition]], dict[str, list[bool]]]:
+    """By video, the rows and whether each is detected. A table edited elsewhere needs only four columns."""
     needed = [table[name].to_pylist() for name in ("video", "kind", "pre_frame", "post_frame")]
     names = ("detected", "score", "pre_time_exact", "post_time_exact", *Origin._fields)
-    others = [table[name].to_pylist() if name in table.column_names else repeat(None) for name in names]
+    detected, *others = (
+        table[name].to_pylist() if name in table.column_names else repeat(None) for name in names
+    )
+    origins = (Origin._make(place) if any(place) else None for place in zip(*others[3:], strict=False))
     kinds, time = {label: Kind(label) for label in set(needed[1]) - {None}}, FRACTION.load
-    rows: dict[str, list[tuple[Transition, bool]]] = defaultdict(list)
-    for video, kind, pre, post, detected, score, start, end, *place in zip(*needed, *others, strict=False):
-        found = rows[str(video)]
+    rows: dict[Any, list[Transition]] = {video: [] for video in needed[0]}
+    marks: dict[Any, list[bool]] = {video: [] for video in rows}
+    for video, kind, pre, post, score, start, end, origin, mark in zip(
+        *needed, *others[:3], origins, detected, strict=False
+    ):
         if kind is not None or pre is not None:
-            origin = None if (origin := Origin._make(place)) == _NO_ORIGIN else origin
-            row = Transition(
-                kinds[kind], int(pre), int(post), score, start and time(start), end and time(end), origin
+            rows[video].append(
+                Transition(
+                    kinds[kind], int(pre), int(post), score, start and time(start), end and time(end), origin
+                )
             )
-            found.append((row, detected is not False))
-    return rows
+            marks[video].append(mark is not False)
+    return {str(key): value for key, value in rows.items()}, {str(key): value for key, value in marks.items()}
 
 
 def _facts(table: Any) -> dict[str, dict[str, Any]]:

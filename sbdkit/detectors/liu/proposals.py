@@ -10,7 +10,7 @@ from sbdkit.detectors.liu.evidence import SIDE_FRAMES, Frames, Values, x_misfit
 from sbdkit.detectors.liu.settings import LiuSettings
 
 SPANS = (4, 8, 12, 16, 24, 32, 48, 64)  # from the first frame to the last; each splits into quarters
-LEAST_CUT_ERROR = 1.0
+MIN_CUT_ERROR = 1.0
 BLANK_DEVIATION = 3.0  # above the bottom of a fade, in grey levels
 STEADY_RISE = 0.015  # of the deviation, from each frame of a fade to the next
 LONGEST_BLANK = 25  # after which a fade out and a fade in are two transitions
@@ -26,9 +26,7 @@ def propose_cuts(measures: Measures, settings: LiuSettings) -> Intervals:
     padded = np.pad(errors, SIDE_FRAMES)
     around = (np.convolve(padded, np.ones(2 * SIDE_FRAMES + 1), "valid") - errors) / (2 * SIDE_FRAMES)
     peaks = (errors > padded[SIDE_FRAMES - 1 : -SIDE_FRAMES - 1]) & (errors >= np.append(errors[1:], 0))
-    post = 1 + np.flatnonzero(
-        (peaks & (errors > np.maximum(settings.cut_ratio * around, LEAST_CUT_ERROR)))[1:]
-    )
+    post = 1 + np.flatnonzero((peaks & (errors > np.maximum(settings.cut_ratio * around, MIN_CUT_ERROR)))[1:])
     return post - 1, post
 
 

@@ -19,7 +19,7 @@ from sbdkit.synth.splits import DEFAULT_MARGIN, check_seed, split_mattes, split_
 from sbdkit.synth.takes import Take
 from sbdkit.video.frames import Size
 
-MOST_SEGMENTS = 5_000_000
+MAX_SEGMENTS = 5_000_000
 SHORTEST_WIPE = 4
 _SOFTEST_DRAWN_EDGE = 0.2
 
@@ -97,8 +97,8 @@ def _class_counts(preset: str, count: int | None) -> NDArray[np.int64]:
         raise UsageError(f"no preset '{preset}': choose from {', '.join(PRESETS)}")
     counts = PRESETS[preset]
     if count is not None:
-        if not 1 <= count <= MOST_SEGMENTS:
-            raise UsageError(f"the number of segments must be from 1 to {MOST_SEGMENTS:,}, not {count:,}")
+        if not 1 <= count <= MAX_SEGMENTS:
+            raise UsageError(f"the number of segments must be from 1 to {MAX_SEGMENTS:,}, not {count:,}")
         counts = {label: (count + index) // len(counts) for index, label in enumerate(counts)}
     return np.array([counts.get(label, 0) for label in Label])
 

@@ -16,8 +16,8 @@ from sbdkit.synth.takes import Take
 
 # 7.5 GB at 112×112, within the default cache. A constant, so that rows do not depend on the machine.
 POOL_FRAMES = 200_000
-_LEAST_FRAMES = 15_000
-_LEAST_GROUPS = 8
+_MIN_FRAMES = 15_000
+_MIN_GROUPS = 8
 
 
 class Pool:
@@ -65,8 +65,8 @@ def make_pools(takes: Sequence[Take], segments: int, rng: Generator) -> list[Poo
     groups = [by_group[name] for name in sorted(by_group)]
     groups = [groups[index] for index in rng.permutation(len(groups))]
     totals = np.cumsum([sum(take.frames for take in group) for group in groups])
-    enough = int(np.searchsorted(totals, max(_LEAST_FRAMES, 2 * SEGMENT_FRAMES * segments))) + 1
-    kept = min(max(enough, _LEAST_GROUPS), len(groups))
+    enough = int(np.searchsorted(totals, max(_MIN_FRAMES, 2 * SEGMENT_FRAMES * segments))) + 1
+    kept = min(max(enough, _MIN_GROUPS), len(groups))
     count = min(-(-int(totals[kept - 1]) // POOL_FRAMES), max(1, kept // 2))
     hands = np.array_split(np.arange(kept), count)
     return [Pool([take for index in hand for take in groups[index]]) for hand in hands]

@@ -10,7 +10,7 @@ from sbdkit.synth.sheets import contact_sheet, strip_size, write_image
 from sbdkit.video import read_frames
 
 _SAMPLES_OF_A_LABEL = 6
-_MOST_FAMILIES = 50
+_MAX_FAMILIES = 50
 
 
 def write_preview(segments: Segments, folder: Path) -> None:
@@ -24,7 +24,7 @@ def write_preview(segments: Segments, folder: Path) -> None:
         mattes[matte].family: at for matte, at in zip(used, first_uses, strict=True) if matte != NOTHING
     }
     strips, captions = [], []
-    for number in [*np.concatenate(plain), *list(by_family.values())[:_MOST_FAMILIES]]:
+    for number in [*np.concatenate(plain), *list(by_family.values())[:_MAX_FAMILIES]]:
         row = rows[number]
         file = segment_file(number, row["test"], row["label"])
         strips.append(np.hstack(list(read_frames(folder / file, strip_size(segments.size)))))

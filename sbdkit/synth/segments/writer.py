@@ -17,9 +17,9 @@ from sbdkit.synth import job
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.plan import Rows
+from sbdkit.synth.segments.prefetching import Prefetcher
 from sbdkit.synth.segments.preview import write_preview
 from sbdkit.synth.segments.rows import SEGMENT_FRAMES, Segments, frame_rows, segment_file
-from sbdkit.synth.segments.supply import Supply
 from sbdkit.video import write_video
 
 if TYPE_CHECKING:
@@ -60,21 +60,21 @@ def write_segments(
     pending = np.zeros(0, int) if plan_only else _unwritten(segments.rows, folder if resumed else None)
 
     workers = job.worker_count(workers)
-    supply = Supply(segments, workers, progress)
-    rounds = list(supply.rounds(pending))
+    prefetcher = Prefetcher(segments, workers, progress)
+    rounds = list(prefetcher.rounds(pending))
     output_bytes = len(pending) * job.video_bytes(segments.size, SEGMENT_FRAMES)
     output_bytes += len(segments) * _MANIFEST_BYTES_A_ROW
-    job.require_space(folder, output_bytes, supply.cache, sum(map(supply.bytes_needed, rounds)))
+    job.require_space(folder, output_bytes, prefetcher.cache, sum(map(prefetcher.bytes_needed, rounds)))
     if plan_only and not has_manifest:
-        supply.probe()
+        prefetcher.probe()
     job.claim(folder, fingerprint, resumed)
     if not has_manifest:
         write_manifest(segments, folder)
 
-    encoder, done = _Encoder(supply.cache, segments.matte_folder, folder), len(segments) - len(pending)
+    encoder, done = _Encoder(prefetcher.cache, segments.matte_folder, folder), len(segments) - len(pending)
     effort = max(1, segments.size.width * segments.size.height // _USUAL_PIXELS)
     for numbers in rounds:
-        if supply.fetch(numbers):
+        if prefetcher.fetch(numbers):
             write_manifest(segments, folder)
         worthwhile = min(workers or len(numbers), -(-len(numbers) * effort // _SEGMENTS_WORTH_A_WORKER))
         progress("Writing segments", done, len(segments))

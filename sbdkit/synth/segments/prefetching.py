@@ -18,7 +18,7 @@ Numbers = NDArray[np.intp]
 _CACHE_SHARE = 0.9  # the cache starts to evict a little below its limit
 
 
-class Supply:
+class Prefetcher:
     """Where a video proves unreadable, the rows that use it are given other sources, in place."""
 
     def __init__(self, segments: Segments, workers: int | None, progress: Progress) -> None:
