@@ -97,7 +97,7 @@ class Editor:
         previous: _Shot | None = None
         effect, lead_in = None, 0
         while done < frames:
-            if previous and not effect and not is_sparse and draw.chance(0.025 * self.style.distractions):
+            if previous and not effect and not is_sparse and draw.chance(0.035 * self.style.distractions):
                 for beat in self._montage(previous, draw):
                     transitions.append(Transition(Kind.SHARP, done - 1, done))
                     parts.append(neutral_rows(len(beat.rows)))
@@ -192,7 +192,9 @@ class Editor:
     def _montage(self, previous: _Shot, draw: Sampler) -> list[_Shot]:
         """Very short shots on a steady beat, often stills. They must not pass for animation on threes."""
         frames, is_still, shots = draw.count(2, 8), draw.chance(0.5), [previous]
-        for _ in range(draw.count(2, 9)):
+        if draw.chance(0.3):  # photographs that are stored once and held, as the detector paces them
+            frames, is_still = 6, True
+        for _ in range(draw.count(3, 12)):
             take = self._any_take(draw, unlike=shots[-1].take)
             rows = filmed_shot(take, frames, draw)
             frame_shot(rows["picture"], draw)

@@ -174,7 +174,7 @@ def _spin_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
 
 EFFECTS = {
     "dissolve": Effect(Kind.DISSOLVE, 36, (2, 45), _dissolve),
-    "slow-dissolve": Effect(Kind.DISSOLVE, 6, (25, 80), _dissolve),
+    "slow-dissolve": Effect(Kind.DISSOLVE, 14, (28, 80), _dissolve),
     "blended-cut": Effect(Kind.DISSOLVE, 6, (1, 2), _blended_cut),
     "blur-dissolve": Effect(Kind.DISSOLVE, 2, (5, 25), _blur_dissolve),
     "additive-dissolve": Effect(Kind.DISSOLVE, 2, (5, 30), _additive_dissolve),

@@ -61,7 +61,7 @@ def lighting_change(shot: Rows, other: Rows, draw: Sampler) -> None:
 
 def stage_lights(shot: Rows, other: Rows, draw: Sampler) -> None:
     """Lamps that switch between colours, or between bright and dim."""
-    cue = np.cumsum(draw.rng.random(len(shot)) < draw.scale(0.04, 0.5))
+    cue = np.cumsum(draw.rng.random(len(shot)) < draw.scale(0.03, 0.4))
     if draw.chance(0.7):
         colours = draw.rng.uniform(draw.one_of((0.15, 0.4)), 1.2, (len(shot) + 1, 3))
         colours *= draw.rng.uniform(0.7, 1.3, (len(colours), 1)) / colours.max(1, keepdims=True)
@@ -297,7 +297,7 @@ HARD_NEGATIVES: dict[HardNegative, float] = {
     strobe: 0.015,
     flicker: 0.04,
     lighting_change: 0.08,
-    stage_lights: 0.05,
+    stage_lights: 0.06,
     dropout: 0.008,
     settling_light: 0.06,
 }

@@ -56,5 +56,5 @@ def cadence(frames: int, draw: Sampler, retimed: float = 0) -> np.typing.NDArray
     if not draw.chance(retimed):
         speed = draw.weighted({1.0: 82, 0.8: 8, 5 / 6: 3, 0.5: 5, 1 / 3: 2})
         return (np.arange(frames) * speed).astype(np.int64)
-    hold, step = draw.weighted({(1, 2): 12, (1, 3): 5, (2, 4): 1, (3, 6): 1, (6, 12): 1, (6, 24): 2})
+    hold, step = draw.weighted({(1, 2): 12, (1, 3): 5, (2, 4): 1, (3, 6): 1, (6, 12): 1, (6, 24): 1})
     return np.arange(frames) // hold * step
