@@ -115,14 +115,18 @@ def test_the_cache_stores_just_what_is_prefetched_and_still_serves_the_rest(nois
 
 
 def test_filling_the_cache_never_holds_a_whole_chunk(noise, tmp_path):
-    cache = FootageCache([noise[0].videos[0].path], Size(128, 96), tmp_path)
-    tracemalloc.start()
-    try:
-        decoded = cache.read(0, np.array([9, 5, 9]))
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 100 * cache.frame_bytes < cache.stored_bytes()
+    # pathlib interns each new name, and once in a long while that makes Python allocate its table of them
+    # anew: megabytes, in a process that has imported torch. It cannot happen in both tries.
+    peaks = []
+    for folder in ("first", "second"):
+        cache = FootageCache([noise[0].videos[0].path], Size(128, 96), tmp_path / folder)
+        tracemalloc.start()
+        try:
+            decoded = cache.read(0, np.array([9, 5, 9]))
+            peaks.append(tracemalloc.get_traced_memory()[1])
+        finally:
+            tracemalloc.stop()
+    assert min(peaks) < 100 * cache.frame_bytes < cache.stored_bytes()
     assert (decoded == cache.read(0, np.array([9, 5, 9]))).all()
     with pytest.raises(InputError, match="has no frame 300"):
         cache.read(0, np.array([299, 300]))

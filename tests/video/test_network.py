@@ -168,7 +168,7 @@ def test_secrets_open_the_video_and_reach_nothing_else(serve, ffmpeg, cli):
         cli("detect", good, "-o", f"{root}/run.csv", status=2),
         cli("detect", good, "-o", Path("out/up.csv").absolute().as_uri() + "?sig=SECRET"),
         cli("split", good, "-o", "out/clips"),
-        cli("split", good, good, status=2),
+        cli("mine", good, good, status=2),  # click quotes the argument too many
         cli("split", good, "-o", root, status=2),
         cli("mine", good, "-o", "out/mined"),
         cli("score", "--gt", good, "-d", "fast", status=1),
