@@ -17,14 +17,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import content_hash
 from sbdkit.core.frame_scores import DEFAULT_THRESHOLD
 from sbdkit.core.media import Size
 from sbdkit.core.transitions import Transition
+from sbdkit.detectors.model_folder import files_hash
 from sbdkit.video.frames import FrameBatch
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_DECIDING_CODE = ("detectors/**/*.py", "video/**/*.py", "core/resizing.py", "core/frame_scores.py")
+# Whole layers, since a detector may call any other: a needless new identity costs only a second decode.
+_DECIDING_LAYERS = ("core", "detectors", "video")
 _KNOWN_PACKAGES = {"sbdkit", "numpy", "torch", *sys.stdlib_module_names}
 
 
@@ -118,8 +119,8 @@ def _code_hash(owner: Any) -> str:
 
 @lru_cache(1)
 def _own_code_hash() -> str:
-    files = sorted(file for pattern in _DECIDING_CODE for file in _PACKAGE.glob(pattern))
-    return content_hash(*files) + repr(sorted(av.library_versions.items()))
+    files = (file for layer in _DECIDING_LAYERS for file in (_PACKAGE / layer).rglob("[!.]*.py"))
+    return files_hash(files) + repr(sorted(av.library_versions.items()))
 
 
 def source_hash(file: Path) -> str:
@@ -131,10 +132,10 @@ def source_hash(file: Path) -> str:
     while pending:
         path = pending.pop()
         if path.is_dir():
-            files |= set(path.rglob("*.py"))
+            files |= set(path.rglob("[!.]*.py"))
         elif path.is_file() and path not in files:
             files.add(path)
             lines = re.findall(r"(?m)^\s*(?:from|import)\s(.*)", path.read_text(errors="replace"))
             names = set(re.findall(r"\w+", " ".join(lines)))
             pending += [path.with_name(name + suffix) for name in names for suffix in ("", ".py")]
-    return content_hash(*sorted(files))
+    return files_hash(files)

@@ -1,7 +1,8 @@
 """A trained model on disk: `model.json` beside `weights.safetensors` and whatever its network adds."""
 
+import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from sbdkit.core.version import check_format
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+_TEXT_SUFFIXES = {".py", ".json", ".csv", ".toml", ".md", ".txt"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +25,18 @@ class ModelInfo:
     training: dict[str, Any] = field(default_factory=dict)  # a record of how it was made
 
 
+def files_hash(files: Iterable[Path]) -> str:
+    """The same wherever the files lie, and whichever line ends Git gave them."""
+    digest = hashlib.sha256()
+    for file in sorted(files, key=lambda file: file.parts):  # Windows would sort paths without their case
+        is_text = file.suffix in _TEXT_SUFFIXES
+        digest.update(file.read_bytes().replace(b"\r\n", b"\n") if is_text else content_hash(file).encode())
+    return digest.hexdigest()
+
+
 def model_hash(folder: Path) -> str:
     """Of every file in the folder."""
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
-    return content_hash(*sorted(files))
+    return files_hash(filter(Path.is_file, folder.rglob("[!.]*")))
 
 
 def require_no_model(folder: Path) -> None:

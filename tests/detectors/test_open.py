@@ -153,9 +153,21 @@ def test_identity_follows_the_code_that_decides_and_decodes():
     shutil.copytree(package, "sbdkit", ignore=shutil.ignore_patterns("__pycache__", "deepsbd"))
     code = (
         "import sbdkit, sbdkit.detectors.base as base\n"
-        "for name in ('', 'detectors/fast/decisions.py', 'video/scaling.py'):\n"
+        "for name in ('', 'detectors/fast/decisions.py', 'video/scaling.py', 'core/media.py'):\n"
         "    name and open(f'sbdkit/{name}', 'a').write('#')\n"
         "    base._own_code_hash.cache_clear()\n"
         "    print(sbdkit.load_detector().weights_hash)"
     )
-    assert len(set(subprocess.check_output([sys.executable, "-c", code]).split())) == 3
+    assert len(set(subprocess.check_output([sys.executable, "-c", code]).split())) == 4
+
+
+def test_identity_is_the_same_in_another_place_with_other_line_ends():
+    shutil.copytree(Path(sbdkit.__file__).parent, "sbdkit", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(SHIPPED_MODEL, "model")
+    for file in (*Path("sbdkit").rglob("*.py"), Path("model/model.json")):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    Path("sbdkit/video/.#decoder.py").write_text("an editor's lock")
+    code = "import sbdkit; print(sbdkit.__file__, sbdkit.load_detector('model').weights_hash, sep='\\n')"
+    file, found = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert Path(file).resolve().is_relative_to(Path.cwd())
+    assert found == sbdkit.load_detector(SHIPPED_MODEL).weights_hash
