@@ -39,7 +39,8 @@ class Timeline:
 
     def time(self, frame: int) -> Fraction:
         """When a frame starts. For the index after the last frame, when that one ends."""
-        return int(self.ticks[frame]) * self.time_base
+        ticks, seconds = self.ticks.item(frame), self.time_base  # multiplying these takes twice as long
+        return Fraction(ticks * seconds.numerator, seconds.denominator)
 
     @property
     def end(self) -> Fraction:

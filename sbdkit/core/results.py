@@ -66,10 +66,10 @@ class Detection(Video):
             object.__setattr__(self, "rows", tuple(map(self._timed, self.rows)))
 
     def _timed(self, row: Transition) -> Transition:
-        if not 0 <= row.pre_frame <= row.post_frame < len(self.timeline):
+        kind, pre, post, score, _, _, origin = row
+        if not 0 <= pre <= post < (self.frames or 0):
             return row
-        time = self.timeline.time
-        return row._replace(pre_time=time(row.pre_frame), post_time=time(row.post_frame))
+        return Transition(kind, pre, post, score, self.timeline.time(pre), self.timeline.time(post), origin)
 
     @property
     def video(self) -> str:

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,15 +35,18 @@ class Column(NamedTuple):
     dump: Callable[[Any], Any]
 
 
+_fraction = lru_cache(1 << 14)(Fraction)  # videos of one rate share their times, and parsing is slow
+
+
 def _count(value: Any) -> int:
-    if (number := Fraction(str(value))).denominator > 1 or number < 0:
+    if (number := _fraction(str(value))).denominator > 1 or number < 0:
         raise ValueError(f"{shown(value)} is no count")
     return int(number)
 
 
 TEXT, COUNT = Column("string", str, str), Column("int64", _count, int)
 NUMBER, FLAG = Column("double", float, float), Column("bool", bool, bool)
-FRACTION = Column("string", lambda value: Fraction(str(value)), str)
+FRACTION = Column("string", lambda value: _fraction(str(value)), str)
 _MAPPING = Column("string", lambda text: dict(json.loads(text)), lambda mapping: json.dumps(dict(mapping)))
 _LENGTH = Column(
     "string",
@@ -85,7 +89,7 @@ _PLAIN_KEYS = (
     "weights_hash",
     "threshold",
 )
-_PACKED: dict[str, np.dtype[Any]] = {"durations": np.dtype("<i8"), "frame_scores": np.dtype("<f4")}
+PACKED: dict[str, np.dtype[Any]] = {"durations": np.dtype("<i8"), "frame_scores": np.dtype("<f4")}
 _START = re.compile(r'"video"\s*:\s*["0-9]|"(pre|first)_frame"\s*:')
 
 
@@ -140,17 +144,17 @@ def detection_from(
 
 def _unpacked(decoded: str | Mapping[str, Any]) -> dict[str, Any]:
     facts = dict(json.loads(decoded) if isinstance(decoded, str) else decoded)  # text in format 1
-    for name in facts.keys() & _PACKED.keys():
+    for name in facts.keys() & PACKED.keys():
         data = zlib.decompressobj().decompress(base64.b64decode(facts[name]), 8 * MAX_FRAMES)
-        facts[name] = np.frombuffer(data, _PACKED[name])
+        facts[name] = np.frombuffer(data, PACKED[name])
     return facts
 
 
 def json_record(detection: Detection) -> dict[str, Any]:
     """Keys for people and their scripts, then under `decoded` all else that is needed to read it back."""
     facts, passing = facts_of(detection), set(detection.transitions)
-    for name in facts.keys() & _PACKED.keys():
-        facts[name] = base64.b64encode(zlib.compress(facts[name].astype(_PACKED[name]).tobytes(), 1)).decode()
+    for name in facts.keys() & PACKED.keys():
+        facts[name] = base64.b64encode(zlib.compress(facts[name].astype(PACKED[name]).tobytes(), 1)).decode()
     return {
         "video": detection.id,
         **{name: facts.pop(name, None) for name in _PLAIN_KEYS},

@@ -18,13 +18,11 @@ AnyDataset = TypeVar("AnyDataset", bound=Dataset)
 
 def validated(dataset: AnyDataset, *, wide_cuts: bool) -> AnyDataset:
     """Rows in order of frame, the impossible ones flagged, and kinds made to agree with spans."""
-    videos = tuple(
-        replace(
-            video, rows=tuple(sorted([_judged(row, wide_cuts) for row in video.rows], key=itemgetter(1, 2)))
-        )
-        for video in dataset.videos
-    )
-    return replace(dataset, videos=videos)
+    videos = []
+    for video in dataset.videos:
+        rows = tuple(sorted([_judged(row, wide_cuts) for row in video.rows], key=itemgetter(1, 2)))
+        videos.append(video if rows == video.rows else replace(video, rows=rows))
+    return replace(dataset, videos=tuple(videos))
 
 
 def _judged(row: Transition, wide_cuts: bool) -> Transition:

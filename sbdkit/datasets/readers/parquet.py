@@ -222,16 +222,22 @@ def _rows(table: Any) -> tuple[dict[str, list[Transition]], dict[str, list[bool]
 
 
 def _facts(table: Any) -> dict[str, dict[str, Any]]:
+    """By video, the values of its first row."""
     facts: dict[str, dict[str, Any]] = defaultdict(dict)
-    columns = {name: table[name] for name in records.RUN_COLUMNS if name in table.column_names}
-    for at, is_first in enumerate(columns["labelled"].to_pylist() if "labelled" in columns else ()):
-        if is_first is not None:
-            cells = {name: cell for name, column in columns.items() if (cell := column[at]).is_valid}
-            facts[str(table["video"][at].as_py())] = {
-                name: cell.values.to_numpy() if name in ("durations", "frame_scores") else cell.as_py()
-                for name, cell in cells.items()
-            }
+    if "labelled" in table.column_names:
+        firsts = table.filter(table["labelled"].is_valid())
+        videos = list(map(str, firsts["video"].to_pylist()))
+        for name in records.RUN_COLUMNS.keys() & set(table.column_names):
+            values = map(_numbers, firsts[name]) if name in records.PACKED else firsts[name].to_pylist()
+            for video, value in zip(videos, values, strict=True):
+                if value is not None:
+                    facts[video][name] = value
     return facts
+
+
+def _numbers(cell: Any) -> Any:
+    """Not `to_numpy`, which imports pandas: that takes longer than most reads."""
+    return np.from_dlpack(cell.values) if cell.is_valid else None
 
 
 def _format_1_facts(header: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
