@@ -20,7 +20,7 @@ from sbdkit.core.results import UNCUT
 from sbdkit.core.shots import ShotRules
 from sbdkit.datasets import write_run
 from sbdkit.mining import Review
-from sbdkit.video import Size, Timeline
+from sbdkit.video import Size, Timeline, read_frames
 from tests.support.detections import detection_of
 from tests.support.grey_videos import JumpDetector, write_cut, write_greys
 from tests.support.labels import row, write_csv
@@ -66,22 +66,19 @@ def content(run):
     return [(each, each.shots, each.transitions, each.frame_scores.tolist()) for each in load_run(run).videos]
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.tuples(detections("=a,é"), detections("sub/b")),
-    st.lists(
-        st.tuples(
-            st.sampled_from(["detect", "score", "write_outputs", "write_run", "load_detections"]),
-            st.sampled_from(["json", "jsonl", "parquet"]),
-        ),
-        min_size=1,
-        max_size=4,
+STEPS = st.lists(
+    st.tuples(
+        st.sampled_from(["detect", "score", "write_outputs", "write_run", "load_detections"]),
+        st.sampled_from(["json", "jsonl", "parquet"]),
     ),
+    min_size=1,
+    max_size=4,
 )
-@pytest.mark.filterwarnings("ignore::sbdkit.SbdkitWarning")
-def test_a_run_passes_through_any_commands_and_formats_unchanged(cli, videos, steps):
-    run = original = Run("run", videos, "mine", "hash")
-    folder = Path(tempfile.mkdtemp(dir="."))
+
+
+def passed_on(cli, original, steps):
+    """The last file, in a folder of its own. Each on the way must hold the whole run."""
+    run, folder = original, Path(tempfile.mkdtemp(dir="."))
     truth = write_csv(folder / "truth.csv", b=[(3, 4)])
     write_outputs(run, file := folder / "first.json")
     for number, (step, suffix) in enumerate(steps):
@@ -97,6 +94,15 @@ def test_a_run_passes_through_any_commands_and_formats_unchanged(cli, videos, st
             write_outputs(load_detections(before) if step == "load_detections" else before, file)
         run = load_run(file)
         assert content(run) == content(original)
+    return file, folder
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.tuples(detections("=a,é"), detections("sub/b")), STEPS)
+@pytest.mark.filterwarnings("ignore::sbdkit.SbdkitWarning")
+def test_a_run_passes_through_any_commands_and_formats_unchanged(cli, videos, steps):
+    original = Run("run", videos, "mine", "hash")
+    file, folder = passed_on(cli, original, steps)
     keener = [replace(each, threshold=0.2) for each in original.videos]
     assert content(load_detections(file, threshold=0.2)) == content(keener)
     for table in ("last.csv", "last.trecvid.xml"):
@@ -104,6 +110,30 @@ def test_a_run_passes_through_any_commands_and_formats_unchanged(cli, videos, st
         assert [[each[1:3] for each in video.transitions] for video in load_run(folder / table).videos] == [
             [each[1:3] for each in video.transitions] for video in original.videos
         ]
+
+
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(detections("b"), STEPS)
+@pytest.mark.filterwarnings("ignore::sbdkit.SbdkitWarning")
+def test_split_and_mine_get_the_whole_of_a_run_that_was_passed_on(cli, ffmpeg_binary, drawn, steps):
+    filmed = sbdkit.detect(write_greys("b.mp4", range(30, 30 + 5 * drawn.frames, 5)).absolute(), JUMP)
+    kept = ("rows", "first_frame", "warnings", "frame_scores", "cut_at", "threshold", "rules")
+    found = replace(filmed, **{name: getattr(drawn, name) for name in kept})
+    file, folder = passed_on(cli, Run("run", [found]), steps)
+
+    said = cli("split", file, "-o", folder / "clips", "--json")
+    clips = list(map(json.loads, said.stdout.splitlines()))
+    assert [(clip["first_frame"], clip["last_frame"]) for clip in clips] == [each[:2] for each in found.shots]
+    assert all(f"Warning: {text}" in said.stderr for text in found.warnings)
+    for clip, shot in zip(clips, found.shots, strict=True):
+        levels = read_frames(clip["path"], Size(8, 8)).mean((1, 2, 3))
+        assert levels == pytest.approx(30 + 5 * np.arange(shot.first_frame, shot.last_frame + 1), abs=2.4)
+
+    cli("mine", file, "-o", folder / "mined", "--min-score", 0)
+    mined = Review(folder / "mined").candidates.items
+    assert sorted((item.pre_frame, item.post_frame, item.kind) for item in mined) == [
+        (each.pre_frame, each.post_frame, each.kind) for each in found.candidates
+    ]
 
 
 def test_every_source_of_a_run_gives_the_same_to_every_command(cli, ffmpeg_binary):
