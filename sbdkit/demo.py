@@ -24,6 +24,7 @@ def run_demo(
     *,
     videos: int = 4,
     frames: int = 600,
+    overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
     """Write `synthetic/` (videos and labels), `workspace/` (runs) and `report/` into `folder`."""
@@ -44,5 +45,11 @@ def run_demo(
         raise failures[0]
     title = "sbdkit demo, on synthetic footage"
     return write_report(
-        scores, folder / "report", title=title, note=NOTE, workspace=workspace, progress=progress
+        scores,
+        folder / "report",
+        title=title,
+        note=NOTE,
+        overwrite=overwrite,
+        workspace=workspace,
+        progress=progress,
     )

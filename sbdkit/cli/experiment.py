@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sbdkit.cli.common import LocalPath, device_option, progress_bars, workspace_option
+from sbdkit.cli.common import LocalPath, device_option, overwrite_option, progress_bars, workspace_option
 from sbdkit.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -140,8 +140,9 @@ def robustness(**options: Any) -> None:
 @click.argument("baseline", type=click.Choice(["histogram", "liu"]))
 @click.argument("data", metavar="DATASET...", nargs=-1, required=True)
 @click.option("-o", "--output", type=FOLDER, help="The model's folder.  [default: baselines/BASELINE-tuned]")
+@overwrite_option
 @workspace_option
-def tune(baseline: str, data: tuple[str, ...], output: Path | None, workspace: Workspace) -> None:
+def tune(baseline: str, data: tuple[str, ...], **options: Any) -> None:
     """Fit a baseline to labelled videos, for use with -d.
 
     The constants are chosen on the first dataset. The SVMs of liu learn from all of them.
@@ -149,4 +150,4 @@ def tune(baseline: str, data: tuple[str, ...], output: Path | None, workspace: W
     from sbdkit.experiments.tuning import tune_baseline
 
     with progress_bars() as progress:
-        click.echo(tune_baseline(baseline, data, output, workspace=workspace, progress=progress))
+        click.echo(tune_baseline(baseline, data, progress=progress, **options))

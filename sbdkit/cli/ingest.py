@@ -7,6 +7,7 @@ from sbdkit.cli.common import (
     LocalPath,
     echo_json,
     json_option,
+    overwrite_option,
     progress_bars,
     workers_option,
     workspace_option,
@@ -30,6 +31,7 @@ from sbdkit.core.workspace import Workspace
     help="Where the videos are. Each is decoded, and its length compared with the labels.",
 )
 @click.option("--strict", is_flag=True, help="Refuse a file with a transition that cannot be right.")
+@overwrite_option
 @workers_option
 @json_option
 @workspace_option

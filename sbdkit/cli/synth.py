@@ -12,6 +12,7 @@ from sbdkit.cli.common import (
     LocalPath,
     echo_json,
     json_option,
+    overwrite_option,
     progress_bars,
     ray_option,
     together,
@@ -48,7 +49,7 @@ def _job_options(usual_count: str, size: str) -> Decorator:
             "--margin", default=10, type=click.IntRange(0), help="Frames kept clear of transitions."
         ),
         click.option("--plan-only", is_flag=True, help="Write the tables and no video."),
-        click.option("--overwrite", is_flag=True, help="Replace what an earlier job wrote in the folder."),
+        overwrite_option,
         click.option(
             "-j", "--workers", type=click.IntRange(1), help="Processes.  [default: one a core, up to 6]"
         ),

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
@@ -40,6 +40,10 @@ class Written:
         path = self.folder / name
         return path.is_file() and (name, file_stamp(path)) in self._stamps
 
+    def adopt(self, names: Iterable[str]) -> None:
+        """Take these files for the job's own, as after a copy, unless the record knows them otherwise."""
+        self._stamps |= self._as_found(set(names) - {name for name, _ in self._stamps})
+
     def check(self, name: str, overwrite: bool) -> None:
         path = self.folder / name
         if path.exists() and not path.is_file():
@@ -53,15 +57,44 @@ class Written:
         """Move finished files to their names. Earlier ones that are left would pass for new, so they go."""
         old = {(name, stamp) for name, stamp in self._stamps if self.is_unchanged(name)}
         # Recorded before they are moved, so that a kill cannot leave a file that looks foreign.
-        self._stamps = old | {(name, file_stamp(path)) for name, path in files.items()}
-        for record in self._records:
-            with suppress(OSError):
-                write_text(record, json.dumps(list(self._stamps)))
-                break
+        self._save(old | {(name, file_stamp(path)) for name, path in files.items()})
         for name, path in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
             path.replace(self.folder / name)
         for name in {name for name, _ in old} - files.keys():
             (self.folder / name).unlink()
+
+    def record(self, names: Iterable[str]) -> None:
+        """For files that had to be written in their place, because they hold paths relative to it."""
+        self._save(self._as_found(names))
+
+    def _as_found(self, names: Iterable[str]) -> set[tuple[str, str]]:
+        return {(name, file_stamp(path)) for name in names if (path := self.folder / name).is_file()}
+
+    def _save(self, stamps: set[tuple[str, str]]) -> None:
+        self._stamps = stamps
+        for record in self._records:
+            with suppress(OSError):
+                write_text(record, json.dumps(list(stamps)))
+                break
+
+    def write(self, contents: Mapping[str, bytes]) -> None:
+        with self.scratch_folder() as scratch:
+            files = {name: scratch / str(number) for number, name in enumerate(contents)}
+            for name, content in contents.items():
+                files[name].write_bytes(content)
+            self.replace_with(files)
+
+    @contextmanager
+    def scratch_folder(self) -> Iterator[Path]:
+        """Its name is the job's own, so that the next try clears what a killed one left."""
+        scratch = self.folder / f".partial-{self._key}"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
@@ -95,17 +128,6 @@ class Series(Written):
             if real_path(self.folder / name) == self._source:
                 raise UsageError(f"{self.folder / name}: an input cannot be an output")
             self.check(name, overwrite)
-
-    @contextmanager
-    def scratch_folder(self) -> Iterator[Path]:
-        """Its name is the series' own, so that the next try clears what a killed one left."""
-        scratch = self.folder / f".partial-{self._key}"
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(parents=True)
-        try:
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def numbered_files(folder: Path) -> Numbered:

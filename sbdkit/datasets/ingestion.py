@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.overwriting import Written
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
@@ -19,6 +20,8 @@ from sbdkit.datasets.validation import report_overlaps, report_problems
 
 _NAME = re.compile(r"\w[\w .+-]{0,99}(?<![ .])")
 _LISTS_OF_VIDEOS = (parquet.FORMAT, two_csv.FORMAT, ucf101.FORMAT)
+_TABLES = (parquet.VIDEOS, parquet.TRANSITIONS)
+_TIMEOUT_SECONDS = 30
 
 
 def ingest(
@@ -28,6 +31,7 @@ def ingest(
     format: str | None = None,
     videos: PathLike | None = None,
     strict: bool = False,
+    overwrite: bool = False,
     workspace: WorkspaceLike = None,
     workers: int | None = None,
     progress: Progress = no_progress,
@@ -40,6 +44,7 @@ def ingest(
         format: The format of the annotations, where it is ambiguous.
         videos: A folder with the videos, each of which is decoded.
         strict: Write nothing if a row cannot be right or a video file is missing.
+        overwrite: Also replace a manifest that `ingest` did not write, or that somebody has changed.
         workspace: By default `SBDKIT_WORKSPACE`, or the current folder.
         workers: The number of processes that decode. By default one a core.
         progress: Called with a step's name, the videos or files done and their total.
@@ -51,15 +56,20 @@ def ingest(
         )
     folder = Workspace.find(workspace).manifests / name
     existed = (folder / parquet.VIDEOS).exists()
+    keeps_labels = existed and videos and path is None
     card = cards.load_card(name, workspace)
     if path is not None:
         dataset = read_annotations(Path(path), format=format, expected=card.format if card else None)
         _report_unread(Path(path), dataset)
-    elif existed and videos:
+    elif keeps_labels:
         dataset = read_annotations(folder)
     else:
         dataset = _downloaded(name, card, format, progress)
-    dataset = replace(dataset, name=name)
+    dataset, written = replace(dataset, name=name), Written(folder, "ingest")
+    if not keeps_labels:
+        written.adopt(_TABLES if existed and _holds_labels(folder, dataset) else ())
+        for table in _TABLES:
+            written.check(table, overwrite)
     card = card or cards.card_for(dataset, workspace)
     if videos:
         file_names = (
@@ -73,10 +83,24 @@ def ingest(
     report_overlaps(dataset)
     for difference in comparison.differences(dataset, card) if card else ():
         warn(difference)
+    is_ours = not keeps_labels or all(map(written.is_unchanged, _TABLES))  # videos do not make it so
     parquet.write_dataset(dataset, folder)
-    if existed and not (videos and path is None):
+    written.record(_TABLES if is_ours else ())
+    if existed and not keeps_labels:
         warn(f"the earlier manifest in {folder} is replaced")
     return dataset
+
+
+def _holds_labels(folder: Path, dataset: Dataset) -> bool:
+    """Whether the manifest has just these, so that replacing it loses none, wherever it was made."""
+    try:
+        stored = read_annotations(folder)
+    except InputError:
+        return False
+    old, new = (
+        {video.id: [row[:3] for row in video.rows] for video in each.videos} for each in (stored, dataset)
+    )
+    return old == new
 
 
 def _downloaded(name: str, card: cards.Card | None, format: str | None, progress: Progress) -> Dataset:
@@ -104,9 +128,6 @@ def _report_missing_files(dataset: Dataset, strict: bool) -> None:
         warn(f"{len(missing)} of {len(dataset.videos)} video files are missing: {a_few(missing)}")
 
 
-TIMEOUT_SECONDS = 30
-
-
 def download(card: Card, folder: Path, progress: Progress = no_progress) -> None:
     """Put the card's files into `folder`, with zip archives unpacked."""
     import pooch
@@ -123,7 +144,7 @@ def download(card: Card, folder: Path, progress: Progress = no_progress) -> None
                     f"sha256:{each.sha256}",
                     fname=name,
                     path=folder,
-                    downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS),
+                    downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS),
                     processor=pooch.Unzip() if name.lower().endswith(".zip") else None,
                 )
             except OSError as error:

@@ -70,6 +70,7 @@ def tune_baseline(
     data: Sequence[str],
     output: Path | None = None,
     *,
+    overwrite: bool = False,
     workspace: WorkspaceLike = None,
     progress: Progress = no_progress,
 ) -> Path:
@@ -81,7 +82,8 @@ def tune_baseline(
         raise UsageError(f"no baseline '{name}': use histogram or liu")
     workspace = Workspace.find(workspace)
     folder = output or workspace.baselines / f"{name}-tuned"
-    require_no_model(folder)
+    if not overwrite:
+        require_no_model(folder)
     datasets = [labelled_videos(each, workspace) for each in data]
     if name == "liu":
         settings, result, verifiers = _tune_liu(datasets, progress)

@@ -3,14 +3,15 @@
 import base64
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
-from sbdkit.core.errors import InputError, SbdkitError
-from sbdkit.core.files import atomic_folder, write_text
+from sbdkit.core.errors import SbdkitError
+from sbdkit.core.overwriting import Written
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.version import __version__
 from sbdkit.core.workspace import Workspace, WorkspaceLike
@@ -26,7 +27,6 @@ FIGURES = "report_figures"
 MARK = "Written by sbdkit report"
 _CSV_MARK = "dataset,labels,protocol,run,"
 _OUR_FIGURE = re.compile(r"[a-z0-9-]+-(precision-recall|reliability)\.(png|svg)")
-_NOT_OURS = "was not written by sbdkit: move it, or report elsewhere with -o"
 
 
 class Report(NamedTuple):
@@ -55,7 +55,7 @@ def write_report(
             remains but counts, so that the report can be published.
         title: The heading.
         note: A paragraph under it.
-        overwrite: Also replace files of the report's names that sbdkit did not write.
+        overwrite: Also replace a file that sbdkit did not write, or that somebody has changed.
         workspace: By default `SBDKIT_WORKSPACE`, or the current folder.
         progress: Called with a step's name, the videos done and their total.
     """
@@ -63,40 +63,37 @@ def write_report(
     if not scores:
         raise SbdkitError("there is no score to report yet: run `sbdkit score --gt DATASET` first")
     folder = Workspace.find(workspace).reports if output is None else Path(output)
-    sheets = spreadsheets(scores)
-    _refuse_to_overwrite(folder, sheets, overwrite)
-
-    chapters = outline(scores)
+    sheets, chapters = spreadsheets(scores), outline(scores)
     sections = [section for chapter in chapters for section in chapter.sections]
+    figures = {
+        f"{FIGURES}/{plot.name}.{suffix}": picture
+        for section in sections
+        for plot in section.plots
+        for suffix, picture in (("png", plot.png), ("svg", plot.svg))
+    }
+    written = Written(folder, "report")
+    written.adopt(_earlier_report(folder, sheets))
+    for name in (*DOCUMENTS, *filter(sheets.get, sheets), *figures):
+        written.check(name, overwrite)
+
     review = review_data([section.board for section in sections] if pictures else [], progress)
     context = {"title": title, "note": note, "chapters": chapters, "review": review}
     templates = _templates()
     texts = {name: templates.get_template(f"{name}.j2").render(context) for name in DOCUMENTS} | sheets
-
-    with atomic_folder(folder / FIGURES) as figures:
-        for plot in (plot for section in sections for plot in section.plots):
-            (figures / f"{plot.name}.png").write_bytes(plot.png)
-            (figures / f"{plot.name}.svg").write_bytes(plot.svg)
-    for name, text in texts.items():
-        if text:
-            write_text(folder / name, text)
-        else:
-            (folder / name).unlink(missing_ok=True)
-    files = [folder / name for name, text in texts.items() if text]
-    return Report(folder / PAGE, [*files, *sorted((folder / FIGURES).iterdir())], scores)
+    contents = {name: text.encode() for name, text in texts.items() if text} | figures
+    written.write(contents)
+    return Report(folder / PAGE, [folder / name for name in contents], scores)
 
 
-def _refuse_to_overwrite(folder: Path, sheets: Iterable[str], overwrite: bool) -> None:
-    """People call their own files `report.tex` too."""
-    for name, mark in [*((name, MARK) for name in DOCUMENTS), *((name, _CSV_MARK) for name in sheets)]:
-        if not overwrite and (folder / name).exists():
-            with (folder / name).open("rb") as file:
-                if mark.encode() not in file.read(200):
-                    raise InputError(folder / name, f"{_NOT_OURS}, or use --overwrite")
-    if (figures := folder / FIGURES).exists():  # it is replaced whole
-        for path in figures.iterdir():
-            if not path.name.startswith(".") and not _OUR_FIGURE.fullmatch(path.name):
-                raise InputError(path, _NOT_OURS)
+def _earlier_report(folder: Path, sheets: Iterable[str]) -> Iterator[str]:
+    """Reports are copied and committed, so their files also say whose they are."""
+    for name, mark in (dict.fromkeys(DOCUMENTS, MARK) | dict.fromkeys(sheets, _CSV_MARK)).items():
+        with suppress(OSError), (folder / name).open("rb") as file:
+            if mark.encode() in file.read(200):
+                yield name
+    for path in (folder / FIGURES).glob("*"):
+        if _OUR_FIGURE.fullmatch(path.name):
+            yield f"{FIGURES}/{path.name}"
 
 
 def _templates() -> jinja2.Environment:

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, SbdkitError, UsageError
 from sbdkit.core.files import write_text
+from sbdkit.core.overwriting import Written
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.datasets import write_two_csv
+from sbdkit.datasets.readers import two_csv
 from sbdkit.parallel import map_items
 from sbdkit.synth import job
 from sbdkit.synth.edits import EFFECTS, Edit, Editor, Style
@@ -35,6 +37,7 @@ MAX_FRAMES = 200_000
 _SHORTEST_TAKE = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
 _MIN_TAKES = 12
+_TABLES = (two_csv.VIDEOS, two_csv.TRANSITIONS)
 _PREVIEW_STRIPS, _STRIP_FRAMES = 40, 8
 
 
@@ -88,7 +91,10 @@ def write_videos(
     orders = [_Order(number, number >= count - round(count * test_share)) for number in range(count)]
     settings = [seed, count, test_share, editing.frames, editing.size, styles, train, test]
     fingerprint = job.fingerprint(settings, source.videos, mattes)
-    resumed = job.is_resumed(folder, fingerprint, overwrite)
+    resumed, tables = job.is_resumed(folder, fingerprint, overwrite), Written(folder, "synth")
+    tables.adopt(_TABLES)  # the folder's marker vouches for them
+    for name in _TABLES:
+        tables.check(name, overwrite)
 
     footage = FootageCache([video.path for video in source.videos if video.path], Size(*editing.size))
     unwritten = (
@@ -107,6 +113,7 @@ def write_videos(
         progress("Editing videos", len(videos), count)
     dataset = Dataset(folder.resolve().name, tuple(videos[number] for number in range(count)))
     write_two_csv(dataset, folder)
+    tables.record(_TABLES)
     if not plan_only:
         _write_preview(dataset, folder, editing.size)
     return dataset

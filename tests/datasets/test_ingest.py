@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from sbdkit import load_dataset
+from sbdkit.datasets import write_dataset
 from tests.support.annotations import put, reference_xml
-from tests.support.grey_videos import write_greys
+from tests.support.grey_videos import write_cut, write_greys
+from tests.support.labels import write_csv
 
 SHOTS = "0 9\n10 19\n25 40\n"
 CARD = 'title = "Mine"\ncredit = "Us"\nterms = "None"\nwhere = "Here"\nformat = "shots"\n'
@@ -133,3 +135,23 @@ def test_a_table_beside_videos_is_named_when_it_is_not_read(cli):
     result = cli("ingest", "mine", "d")
     assert "1 video, unlabelled" in result.stdout
     assert "cuts.csv" in result.stderr
+
+
+def test_a_manifest_is_replaced_only_if_it_is_ingests_own_or_nothing_is_lost(cli):
+    def cuts():
+        return [each.pre_frame for each in load_dataset("mine").videos[0].transitions]
+
+    first, second = (write_csv(Path(f"{pre}.csv"), a=[(pre, pre + 1)]) for pre in (3, 5))
+    write_dataset(load_dataset(first), "manifests/mine")
+    assert "--overwrite" in cli("ingest", "mine", second, status=2).stderr
+    cli("ingest", "mine", first)
+    assert json.loads(cli("ingest", "mine", second, "--json").stdout)["transitions"] == 1
+    assert cuts() == [5]
+
+    write_dataset(load_dataset(write_csv(Path("corrected.csv"), a=[(7, 8)])), "manifests/mine")
+    write_cut("videos/a.mp4", 7)
+    cli("ingest", "mine", "--videos", "videos", "-j", 1)
+    cli("ingest", "mine", second, status=2)
+    assert cuts() == [7]
+    cli("ingest", "mine", second, "--overwrite")
+    assert cuts() == [5]

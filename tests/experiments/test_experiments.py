@@ -88,6 +88,9 @@ def test_tuning_writes_a_detector_and_never_over_one(cli, edits):
     assert json.loads(Path("baselines/histogram-tuned/model.json").read_text())["training"]["f1"] == 1
     assert len(sbdkit.detect(Path(edits, "sharp.mp4"), "histogram-tuned").transitions) == 1
     assert "already holds" in cli("experiment", "tune", "histogram", edits, status=1).stderr
+    Path("baselines/histogram-tuned/model.json").write_text("{}")
+    cli("experiment", "tune", "histogram", edits, "--overwrite")
+    assert sbdkit.load_detector("histogram-tuned").threshold
 
 
 def test_liu_is_tuned_on_synthetic_videos(cli, clips):

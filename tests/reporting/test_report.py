@@ -150,11 +150,17 @@ def test_a_users_own_file_is_not_overwritten(cli):
     truth = write_csv(Path("truth.csv"), a=[(1, 2)])
     cli("score", "--gt", truth, truth)
     Path("report.tex").write_text("my thesis")
-    assert "report.tex: was not written by sbdkit" in cli("report", "-o", ".", status=1).stderr
+    assert "report.tex: exists, and is edited" in cli("report", "-o", ".", status=2).stderr
     assert Path("report.tex").read_text() == "my thesis" and not Path("report.html").exists()
     figure = put("reports/report_figures/overview.pdf", "my figure")
-    assert "overview.pdf: was not written by sbdkit" in cli("report", status=1).stderr
-    assert figure.read_text() == "my figure"
+    cli("report")
+    cli("report")
+    edited = Path("reports/report.tex")
+    edited.write_text(edited.read_text() + "my discussion")
+    assert "report.tex: exists, and is edited" in cli("report", status=2).stderr
+    assert edited.read_text().endswith("my discussion")
+    assert json.loads(cli("report", "--overwrite", "--json").stdout)["total"]["all"]["tp"] == 1
+    assert "my discussion" not in edited.read_text() and figure.read_text() == "my figure"
     assert "only on: truth" in cli("report", "--dataset", "other", status=2).stderr
 
 

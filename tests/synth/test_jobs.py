@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -194,3 +195,21 @@ def test_a_missing_manifest_is_named():
 def test_a_source_of_annotations_alone_says_how_to_add_videos():
     with pytest.raises(SbdkitError, match="--videos"):
         load_source(Dataset("rai", (Video("1"),)))
+
+
+def test_corrected_labels_outlive_the_same_job(cli, clips):
+    call = ("synth", "videos", "--source", clips, "-n1", "--frames=400", "--plan-only", "-j1", "-o", "out")
+    said, labels = json.loads(cli(*call, "--json").stdout), Path("out/transitions.csv")
+    original = labels.read_text()
+    assert (said["folder"], said["videos"]) == ("out", 1)
+    assert sum(said["transitions"].values()) == len(load_dataset("out").videos[0].transitions) > 0
+    labels.write_text(original + "edit-00000,sharp,1,2\n")
+    assert "transitions.csv: exists, and is edited" in cli(*call, status=2).stderr
+    assert labels.read_text() != original
+    cli(*call, "--overwrite")
+    assert labels.read_text() == original
+
+
+def test_segments_are_counted_in_json(cli, clips):
+    said = cli("synth", "sharp", "--source", clips, "-n", 5, "--plan-only", "-o", "out", "--json").stdout
+    assert json.loads(said) == {"folder": "out", "segments": 5, "test": 1}
