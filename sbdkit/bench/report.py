@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sbdkit.bench.suite import Row, Section
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.files import atomic_file, write_text
+from sbdkit.core.progress import usable_cores
 
 _COLUMNS = ["Case", "Program", "Seconds", "Frames/s", "CPU seconds", "Peak MB", "Runs", "sbdkit is"]
 _COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]

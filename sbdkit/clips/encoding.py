@@ -10,9 +10,8 @@ import ffmpeg
 from sbdkit.clips.pictures import Encoding, encode_pictures
 from sbdkit.clips.sound import decode_sound, with_sound
 from sbdkit.clips.tool import run_ffmpeg
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError
-from sbdkit.core.progress import Progress
+from sbdkit.core.progress import Progress, usable_cores
 from sbdkit.core.shots import Shot
 from sbdkit.video.decoder import VideoReader
 

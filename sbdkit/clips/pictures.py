@@ -17,16 +17,15 @@ import av.filter
 from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import UsageError
-from sbdkit.core.progress import Progress
+from sbdkit.core.progress import Progress, usable_cores
 from sbdkit.core.shots import Shot
 from sbdkit.video.decoder import VideoReader
 from sbdkit.video.frames import Size
 from sbdkit.video.scaling import Orientation
 
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
-SMALLEST_RESTART = Fraction(1, 4)  # seconds; a smaller step back in timestamps is jitter
+MIN_RESTART = Fraction(1, 4)  # seconds; a smaller step back in timestamps is jitter
 _KEPT_FORMATS = {
     name for layout in (420, 422, 444) for name in (f"yuv{layout}p", f"yuvj{layout}p", f"yuv{layout}p10le")
 }
@@ -89,7 +88,7 @@ def _timed_frames(
         start = reader.time(index)
         if frame.pts is not None:
             shift = start - frame.pts * reader.time_base
-            if not stretches or shift - stretches[-1].shift > SMALLEST_RESTART:
+            if not stretches or shift - stretches[-1].shift > MIN_RESTART:
                 stretches.append(Stretch(start if stretches else Fraction(0), shift))
         yield index, frame, start, reader.timeline().end if following is None else reader.time(index + 1)
 

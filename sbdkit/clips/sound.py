@@ -10,7 +10,7 @@ import av
 import ffmpeg
 from av import AudioFrame
 
-from sbdkit.clips.pictures import SMALLEST_RESTART, Stretch
+from sbdkit.clips.pictures import MIN_RESTART, Stretch
 from sbdkit.core.errors import warn
 from sbdkit.core.shots import Shot
 from sbdkit.video.container import open_container
@@ -81,7 +81,7 @@ class _Track:
     def _follow(self, stamp: Fraction) -> None:
         """Where timestamps restart, the sound goes on to the same stretch as the pictures did."""
         is_first = self._stamp is None
-        if self._stamp is not None and self._stamp - stamp > SMALLEST_RESTART and len(self._stretches) > 1:
+        if self._stamp is not None and self._stamp - stamp > MIN_RESTART and len(self._stretches) > 1:
             del self._stretches[0]
         self._stamp = stamp
         time = stamp + self._stretches[0].shift

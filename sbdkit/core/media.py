@@ -1,12 +1,18 @@
-"""A picture's size and the exact time of every frame, which results keep without needing a decoder."""
+"""A picture's size, the exact time of every frame, and lengths as users type them. None needs a decoder."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from sbdkit.core.errors import UsageError
+
+_FRAMES = re.compile(r"(\d{1,12})f")
+_CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})s?")
 
 
 class Size(NamedTuple):
@@ -65,3 +71,29 @@ class Timeline:
         """The frame on screen at this time; outside the video, the nearest one."""
         tick = math.floor(Fraction(time) / self.time_base)
         return max(0, int(np.searchsorted(self.ticks[:-1], tick, side="right")) - 1)
+
+
+class Length(NamedTuple):
+    amount: Fraction
+    in_frames: bool = False  # or else in seconds
+
+    def __str__(self) -> str:
+        return f"{self.amount}f" if self.in_frames else f"{float(self.amount):g}"
+
+
+LengthLike = Length | Fraction | float | str
+
+
+def parse_length(value: LengthLike) -> Length:
+    """Numbers are seconds. Text may also be `1.5s`, `01:30`, `00:01:30.5`, or `15f` for frames."""
+    if isinstance(value, Length):
+        return value
+    if isinstance(value, Fraction) and value >= 0:
+        return Length(value)
+    text = (f"{value:.9f}" if isinstance(value, float) else str(value)).strip().lower()
+    if frames := _FRAMES.fullmatch(text):
+        return Length(Fraction(frames[1]), in_frames=True)
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = (Fraction(part) for part in clock.groups("0"))
+        return Length(3600 * hours + 60 * minutes + seconds)
+    raise UsageError(f"'{value}' is not a time: use seconds (1.5), a clock time (00:01:30.5) or frames (15f)")

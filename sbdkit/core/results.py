@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.frame_scores import cut_scores
 from sbdkit.core.media import Size, Timeline
 from sbdkit.core.shots import Shot, ShotRules, find_shots, keep_boundaries
-from sbdkit.core.transitions import Transition
+from sbdkit.core.transitions import Transition, cut_scores
 from sbdkit.core.urls import Url
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.lengths import LengthLike, parse_length
+from sbdkit.core.media import LengthLike, parse_length
 from sbdkit.core.transitions import Transition
 
 _span = attrgetter("pre_frame", "post_frame")

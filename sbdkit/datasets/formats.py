@@ -8,8 +8,7 @@ from pathlib import Path
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.datasets import records
 from sbdkit.datasets.readers import (
-    autoshot_json,
-    autoshot_list,
+    autoshot,
     clipshots,
     deepsbd_windows,
     frame_scores,
@@ -33,7 +32,7 @@ FORMATS = {
         trecvid.REFERENCE,
         trecvid.SUBMISSION,
         records.JSON,
-        autoshot_json.FORMAT,
+        autoshot.JSON,
         clipshots.LABELS,
         clipshots.PREDICTIONS,
         transitions_csv.FORMAT,
@@ -43,7 +42,7 @@ FORMATS = {
         scene_lists.TRANSNETV2_PYTORCH,
         ucf101.FORMAT,
         deepsbd_windows.FORMAT,
-        autoshot_list.FORMAT,
+        autoshot.LIST,
         frame_scores.TRANSNETV2,
         shot_list.TRANSNETV2_SCENES,
         shot_list.MASTER_SHOTS,

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.lengths import Length
-from sbdkit.core.media import Size, Timeline
+from sbdkit.core.media import Length, Size, Timeline
 from sbdkit.core.results import Detection, Run
 from sbdkit.core.shots import Shot, ShotRules
 from sbdkit.core.transitions import Kind, Transition

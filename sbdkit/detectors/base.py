@@ -17,9 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.frame_scores import DEFAULT_THRESHOLD
 from sbdkit.core.media import Size
-from sbdkit.core.transitions import Transition
+from sbdkit.core.transitions import DEFAULT_THRESHOLD, Transition
 from sbdkit.detectors.model_folder import files_hash
 from sbdkit.video.frames import FrameBatch
 

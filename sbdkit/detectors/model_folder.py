@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import content_hash, write_text
@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 _TEXT_SUFFIXES = {".py", ".json", ".csv", ".toml", ".md", ".txt"}
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,3 +63,15 @@ def read_model_info(folder: Path, known_networks: Collection[str]) -> ModelInfo:
     if info.network not in known_networks:
         raise InputError(path, f"its network is '{info.network}', not {' or '.join(known_networks)}")
     return info
+
+
+def read_settings(folder: Path, network: str, shape: type[Settings]) -> tuple[Settings, float]:
+    """A detector's settings, which are a frozen dataclass, and its threshold."""
+    from sbdkit.core.checking import checked  # the default detector starts without pydantic
+
+    info = read_model_info(folder, known_networks=[network])
+    return checked(shape, info.settings, folder / MODEL_FILE, ("settings",)), info.threshold
+
+
+def settings_hash(*settings: object) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()

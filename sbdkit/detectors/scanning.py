@@ -13,8 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
-from sbdkit.core.lengths import LengthLike, parse_length
-from sbdkit.core.media import Size
+from sbdkit.core.media import LengthLike, Size, parse_length
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import UNCUT, Detection
 from sbdkit.core.shots import ShotRules

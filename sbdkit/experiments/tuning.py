@@ -38,7 +38,7 @@ PROTOCOL = "transnet"
 GRADUAL_WEIGHT = 0.05  # cuts so outnumber graduals that F1 alone would trade them all away
 SVM_COST = 3.0
 SVM_GAMMA = 0.5  # over the number of measures in the evidence
-LONGEST_BLENDED_CUT = 2
+MAX_BLENDED_CUT = 2
 
 _BIASES = (-0.6, -0.4, -0.2, 0.0, 0.2, 0.4)
 LIU_CHOICES = {
@@ -169,7 +169,7 @@ class _Proposed:
         if any(row.kind is Kind.IGNORE or row.problem for row in touched):
             return None
         if post == pre + 1:
-            return None if any(row.length > LONGEST_BLENDED_CUT for row in touched) else bool(touched)
+            return None if any(row.length > MAX_BLENDED_CUT for row in touched) else bool(touched)
         graduals = [row for row in touched if row.is_gradual]
         if any(2 * (min(post, row.post_frame) - max(pre, row.pre_frame)) >= post - pre for row in graduals):
             return True

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.files import remove_journal
-from sbdkit.core.lengths import LengthLike
+from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
 from sbdkit.core.urls import is_url

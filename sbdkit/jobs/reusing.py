@@ -8,7 +8,7 @@ from pathlib import Path
 from sbdkit.core.errors import InputError, warn
 from sbdkit.core.files import real_path
 from sbdkit.core.ids import VIDEO_SUFFIXES, match_ids
-from sbdkit.core.lengths import LengthLike
+from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
 from sbdkit.datasets.loading import RunLike, load_run, names_its_videos

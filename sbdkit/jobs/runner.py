@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, SbdkitError, UsageError
 from sbdkit.core.files import source_identity, write_text
-from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.progress import Progress, no_progress, usable_cores
 from sbdkit.core.version import __version__
 from sbdkit.jobs.inputs import VideoFile
 

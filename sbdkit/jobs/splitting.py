@@ -15,10 +15,9 @@ from sbdkit.clips.pictures import Encoding
 from sbdkit.clips.tool import find_ffmpeg
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.files import remove_journal
-from sbdkit.core.heartbeat import beating
-from sbdkit.core.lengths import Length, LengthLike, parse_length
+from sbdkit.core.media import Length, LengthLike, parse_length
 from sbdkit.core.overwriting import Series, numbered_files
-from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.progress import Progress, beating, no_progress
 from sbdkit.core.results import Detection
 from sbdkit.core.shots import Shot, find_shots
 from sbdkit.core.workspace import WorkspaceLike

@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from sbdkit.core import heartbeat
 from sbdkit.core.errors import SbdkitWarning
 from sbdkit.core.optional import optional_imports
-from sbdkit.parallel.worker import Outcome, Part, as_ours
+from sbdkit.core.progress import heartbeat_listeners
+from sbdkit.parallel.worker import Outcome, Piece, as_ours
 
 HEARTBEAT_SECONDS = 0.1
 _PR_SET_PDEATHSIG = 1
@@ -28,7 +28,7 @@ class _Parent:
         self._lock = threading.Lock()
         self._next_beat = 0.0
 
-    def send(self, message: bytes | Part | None) -> None:
+    def send(self, message: bytes | Piece | None) -> None:
         with self._lock:
             pickle.dump(message, self._pipe)
             self._pipe.flush()
@@ -45,9 +45,9 @@ _parent: _Parent
 def hand_to_parent(parts: Iterable[object]) -> Any:
     """In a worker: give these, one at a time, to the `in_parent` of `map_items`, and get its result."""
     for part in parts:
-        _parent.send(Part(part))
+        _parent.send(Piece(part))
         _parent.inbox.get()  # the parent has taken it, so parts do not pile up there
-    _parent.send(Part(None, is_end=True))
+    _parent.send(Piece(None, is_end=True))
     return pickle.loads(_parent.inbox.get()).result()
 
 
@@ -62,7 +62,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
-    heartbeat.listeners.append(_parent.beat)
+    heartbeat_listeners.append(_parent.beat)
     threading.Thread(target=_receive, args=(from_parent, _parent.inbox), daemon=True).start()
     function = _load_function(_parent.inbox.get())
     _parent.send(None)

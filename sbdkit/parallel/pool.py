@@ -10,8 +10,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import UsageError, warn
+from sbdkit.core.progress import usable_cores
 from sbdkit.parallel.cluster import is_on_ray, map_on_ray
 from sbdkit.parallel.worker import Assignment, InParent, Outcome, Result, Worker
 

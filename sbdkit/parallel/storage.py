@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import atomic_file, file_stamp
-from sbdkit.core.heartbeat import heartbeat
+from sbdkit.core.progress import heartbeat
 from sbdkit.core.urls import Url, is_url
 
 _SCHEMES = tuple(f"{name}://" for name in ("abfs", "abfss", "file", "gcs", "gs", "hdfs", "s3"))

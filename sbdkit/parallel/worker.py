@@ -44,7 +44,7 @@ def as_ours(error: Exception) -> SbdkitError:
     return summary
 
 
-class Part(NamedTuple):
+class Piece(NamedTuple):
     """A piece of an item's work, for the parent process to do."""
 
     value: object
@@ -141,7 +141,7 @@ class _Process:
             env={"OMP_NUM_THREADS": str(threads), **os.environ},
         )
         self._requests = cast(IO[bytes], self._popen.stdin)
-        self._replies: SimpleQueue[bytes | Part | _End | None] = SimpleQueue()
+        self._replies: SimpleQueue[bytes | Piece | _End | None] = SimpleQueue()
         self._has_function = False
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -153,11 +153,11 @@ class _Process:
             self._has_function = True
         self._send(request)
         reply = self._next_message()
-        while isinstance(reply, Part):
+        while isinstance(reply, Piece):
             reply = self._work_on(reply)
         return reply
 
-    def _work_on(self, first: Part) -> bytes | Part | _End:
+    def _work_on(self, first: Piece) -> bytes | Piece | _End:
         """Run `in_parent` on the parts that the worker sends, and give what comes after them."""
         assert self._job.in_parent
         parts = self._parts(first)
@@ -172,8 +172,8 @@ class _Process:
         self._send(pickle.dumps(outcome))
         return self._next_message()
 
-    def _parts(self, message: bytes | Part | _End) -> Iterator[object]:
-        while isinstance(message, Part):
+    def _parts(self, message: bytes | Piece | _End) -> Iterator[object]:
+        while isinstance(message, Piece):
             if message.is_end:
                 return
             self._send(b"")
@@ -181,7 +181,7 @@ class _Process:
             message = self._next_message()
         raise _BrokenOffError(message)
 
-    def _next_message(self) -> bytes | Part | _End:
+    def _next_message(self) -> bytes | Piece | _End:
         while (reply := self._next_reply(self._job.stall_seconds)) is None:
             pass
         return reply
@@ -199,7 +199,7 @@ class _Process:
             pickle.dump(message, self._requests)
             self._requests.flush()
 
-    def _next_reply(self, seconds: float | None) -> bytes | Part | _End | None:
+    def _next_reply(self, seconds: float | None) -> bytes | Piece | _End | None:
         """None is a heartbeat. Waiting in ticks keeps Ctrl-Z or a closed lid from looking like a hang."""
         for _ in range(_TICKS):
             with suppress(Empty):

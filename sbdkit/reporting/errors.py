@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, warn
-from sbdkit.core.progress import Progress
+from sbdkit.core.progress import Progress, usable_cores
 from sbdkit.core.transitions import Transition
 from sbdkit.reporting.boards import Board
 from sbdkit.scoring import Score

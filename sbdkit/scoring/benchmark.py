@@ -17,7 +17,7 @@ from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import write_dataset
 from sbdkit.datasets.loading import PathLike, RunLike, check_threshold, load_dataset, load_runs
-from sbdkit.scoring.filing import FiledRun, Labels, Request
+from sbdkit.scoring.filing import FiledRun, Labels, ScoreRequest
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocol, make_protocols
 from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
@@ -73,7 +73,7 @@ def score_runs(
     selection = Reference.of(dataset, videos, workspace, split)
     is_all = len(selection.videos) == sum(video.labelled for video in dataset.videos)
     ids = None if is_all else sorted(video.id for video in selection.videos)
-    requests = [Request(rule.name, rule.settings, ids, threshold) for rule in rules]
+    requests = [ScoreRequest(rule.name, rule.settings, ids, threshold) for rule in rules]
 
     # Files are read before any detector runs, so that a bad one costs no time and leaves nothing behind.
     stored = FiledRun.all(workspace, dataset.name)
@@ -183,7 +183,7 @@ def _without_videos(detector: str, dataset: str) -> SbdkitError:
     )
 
 
-def _score(request: Request, reference: Reference, run: Run, warnings: Sequence[str]) -> Score:
+def _score(request: ScoreRequest, reference: Reference, run: Run, warnings: Sequence[str]) -> Score:
     protocol = make_protocol(request.protocol, **request.settings)
     return score_against(reference, run, protocol, request.threshold, warnings)
 

@@ -15,9 +15,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sbdkit.core.frame_scores import cut_scores
 from sbdkit.core.results import Run
-from sbdkit.core.transitions import Transition
+from sbdkit.core.transitions import Transition, cut_scores
 from sbdkit.scoring.counts import Counts
 from sbdkit.scoring.matching import PairedVideo, Rows
 from sbdkit.scoring.protocols import Protocol

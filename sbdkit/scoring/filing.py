@@ -35,7 +35,7 @@ class Labels(NamedTuple):
     format: str | None = None
 
 
-class Request(NamedTuple):
+class ScoreRequest(NamedTuple):
     """One way in which a run was scored."""
 
     protocol: str
@@ -49,7 +49,7 @@ class FiledRun:
     folder: Path
     labels: Labels | None = None  # None until it has been scored
     detector: str | None = None  # how to make it again; None for one that came as a file
-    requests: list[Request] = field(default_factory=list)
+    requests: list[ScoreRequest] = field(default_factory=list)
 
     @classmethod
     def open(cls, workspace: Workspace, dataset: str, run: str) -> Self:
@@ -61,7 +61,7 @@ class FiledRun:
         try:
             record = json.loads(path.read_bytes())
             check_format(record.get("format_version", 1), FORMAT_VERSION, path)
-            requests = [Request(**each) for each in record["requests"]]
+            requests = [ScoreRequest(**each) for each in record["requests"]]
             return cls(path.parent, Labels(**record["labels"]), record["detector"], requests)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(path, f"damaged ({error}); delete it and score the run again") from error
@@ -80,7 +80,7 @@ class FiledRun:
     def run(self) -> Run:
         return load_run(self.file) if self.file.is_file() else Run(self.folder.name, ())
 
-    def save(self, run: Run, labels: Labels, requests: list[Request]) -> None:
+    def save(self, run: Run, labels: Labels, requests: list[ScoreRequest]) -> None:
         """Keep the run with these requests, and with the earlier ones that still apply."""
         earlier, old, new = self.requests, _content(self.run), _content(run)
         if self.labels and self.labels.location != labels.location:

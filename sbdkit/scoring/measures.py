@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sbdkit.core.transitions import LONGEST_SHORT_GRADUAL, Kind, Transition
+from sbdkit.core.transitions import MAX_SHORT_GRADUAL, Kind, Transition
 from sbdkit.scoring.counts import Share
 from sbdkit.scoring.matching import Matching
 
@@ -67,7 +67,7 @@ def extent_iou(one: Transition, other: Transition) -> float:
 
 
 def _is_long(row: Transition) -> bool:
-    return row.length > LONGEST_SHORT_GRADUAL and row.is_gradual
+    return row.length > MAX_SHORT_GRADUAL and row.is_gradual
 
 
 def _mean(values: Iterable[float]) -> Share:

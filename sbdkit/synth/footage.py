@@ -22,7 +22,7 @@ from sbdkit.video.frames import Size
 CHUNK_FRAMES = 256
 DEFAULT_LIMIT_GB = 10
 _FORMAT_VERSION = 1
-_LONGEST_REACH = 256
+_MAX_REACH = 256
 _ABANDONED_SECONDS = 3600
 
 
@@ -121,7 +121,7 @@ class FootageCache:
 
     def _decode_around(self, clip: int, number: int, wanted: list[int]) -> list[NDArray[np.uint8]]:
         """Reaching a chunk means decoding all before it, so its neighbours are stored on the way."""
-        reach = min(self.limit_bytes // (16 * CHUNK_FRAMES * self.frame_bytes), _LONGEST_REACH)
+        reach = min(self.limit_bytes // (16 * CHUNK_FRAMES * self.frame_bytes), _MAX_REACH)
         frames = range(max(0, number - reach) * CHUNK_FRAMES, (number + reach + 1) * CHUNK_FRAMES)
         kept = set(wanted)
         found = {frame: picture for frame, picture in self._decode(clip, frames) if frame in kept}

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import file_stamp, write_text
+from sbdkit.core.progress import usable_cores
 from sbdkit.core.version import __version__
 from sbdkit.parallel import is_on_ray
 from sbdkit.synth.footage import FootageCache

@@ -92,3 +92,28 @@ _NEUTRAL = _neutral_frame().tobytes()
 def neutral_rows(count: int) -> Rows:
     """Rows that show the old side's picture untouched, once its clip and frame are set."""
     return np.frombuffer(bytearray(_NEUTRAL * count), FRAME)
+
+
+def _bytes(rows: Rows) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(rows).view(np.uint8).reshape(len(rows), FRAME.itemsize)
+
+
+def _effect_bytes() -> NDArray[np.bool_]:
+    """Which bytes of a row describe something more than a mix. A new field counts as an effect."""
+    mask = np.full(FRAME.itemsize, 255, np.uint8).view(FRAME)
+    for side in ("old", "new"):
+        mask[side]["picture"]["clip"] = mask[side]["picture"]["frame"] = 0
+    for field in ("progress", "mix", "matte", "softness", "reverse", "edge_colour"):
+        mask[field] = 0
+    return _bytes(mask) != 0
+
+
+_EFFECT_BYTES, _NEUTRAL_BYTES = _effect_bytes(), _bytes(neutral_rows(1))
+
+
+def is_plain(rows: Rows) -> NDArray[np.bool_]:
+    """Which rows are the paper's equation on untouched footage, with no other effect."""
+    has_effect = ((_bytes(rows) != _NEUTRAL_BYTES) & _EFFECT_BYTES).any(axis=1)
+    old, new = (rows[side]["picture"]["clip"] != NO_CLIP for side in ("old", "new"))
+    by_alpha = (rows["mix"] == Mix.BLEND) | (rows["mix"] == Mix.MATTE)
+    return ~has_effect & old & ((rows["progress"] == 0) | (new & by_alpha))

@@ -16,8 +16,7 @@ from torch import Tensor
 
 from sbdkit.synth.footage import Footage
 from sbdkit.synth.mattes import MATTES, Matte
-from sbdkit.synth.plain import is_plain
-from sbdkit.synth.plan import NO_CLIP, Mix, Rows
+from sbdkit.synth.plan import NO_CLIP, Mix, Rows, is_plain
 from sbdkit.synth.stencils import stencil
 from sbdkit.video.frames import Size
 

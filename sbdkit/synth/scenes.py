@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,8 +11,13 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, SbdkitError
-from sbdkit.video.frames import Size
+from sbdkit.core.progress import Progress, no_progress
+from sbdkit.core.version import __version__
+from sbdkit.core.workspace import cache_folder
+from sbdkit.synth.job import QUICK_ENCODING
+from sbdkit.video import Size, write_video
 
 Image = NDArray[np.uint8]
 Colour = tuple[int, int, int]
@@ -23,6 +29,11 @@ PHOTOGRAPHS = {
 }
 _WIDTH, _HEIGHT = 640, 400
 _SUBPIXEL_BITS = 4
+_SIZE = Size(256, 144)
+_FRAMES = 125
+_RATE = Fraction(25)
+_TAKES_OF_A_PHOTOGRAPH = 3
+_DRAWINGS_OF_A_KIND = 6
 
 
 def photograph(name: str) -> Image:
@@ -113,3 +124,22 @@ def _shape_path(rng: Generator, size: Size, frames: int) -> tuple[Colour, NDArra
     corners = rng.uniform(0.05, 0.12) * size.height * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
     outlines = np.rint((centres[:, None] + corners) * 2**_SUBPIXEL_BITS).astype(np.int32)
     return _colour(rng.random(), 0.8, 0.95), outlines
+
+
+def builtin_footage(progress: Progress = no_progress) -> Dataset:
+    """Short takes, drawn once and kept in the cache folder. Those of one photograph form a group."""
+    folder = cache_folder() / f"builtin-{__version__}"
+    scenes = [(name, take) for name in PHOTOGRAPHS for take in range(_TAKES_OF_A_PHOTOGRAPH)]
+    scenes += [(name, take) for name in DRAWINGS for take in range(_DRAWINGS_OF_A_KIND)]
+    videos = []
+    for seed, (scene, take) in enumerate(scenes):
+        name = f"{scene}-{take}"
+        path = folder / f"{name}.mp4"
+        if not path.exists():
+            rng = np.random.default_rng(seed)
+            backdrop = photograph(scene) if scene in PHOTOGRAPHS else DRAWINGS[scene](rng)
+            write_video(path, film(backdrop, rng, _SIZE, _FRAMES), _RATE, options=QUICK_ENCODING)
+        group = scene if scene in PHOTOGRAPHS else name
+        videos.append(Video(name, (), path, _FRAMES, _RATE, *_SIZE, group=group))
+        progress("Drawing footage", len(videos), len(scenes))
+    return Dataset("built-in footage", tuple(videos))

@@ -34,7 +34,7 @@ from sbdkit.video import Size, frames_at, write_video
 VIDEO_SIZE = Size(256, 144)
 MAX_VIDEOS = 100_000
 MAX_FRAMES = 200_000
-_SHORTEST_TAKE = 16
+_MIN_TAKE_FRAMES = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
 _MIN_TAKES = 12
 _TABLES = (two_csv.VIDEOS, two_csv.TRANSITIONS)
@@ -87,7 +87,7 @@ def write_videos(
         for allowed in split_mattes(mattes, editing.hold_out)
     ]
     source = replace(source, videos=tuple(video for video in source.videos if video.path))
-    train, test, test_share = split_takes(source, margin, _SHORTEST_TAKE, test_share)
+    train, test, test_share = split_takes(source, margin, _MIN_TAKE_FRAMES, test_share)
     orders = [_Order(number, number >= count - round(count * test_share)) for number in range(count)]
     settings = [seed, count, test_share, editing.frames, editing.size, styles, train, test]
     fingerprint = job.fingerprint(settings, source.videos, mattes)

@@ -15,8 +15,7 @@ from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.model_folder import require_no_model
 from sbdkit.detectors.torch_models import find_device
-from sbdkit.training.checkpoint import CHECKPOINT_FILE, Checkpoint
-from sbdkit.training.history import LogEntry, write_history
+from sbdkit.training.checkpoint import CHECKPOINT_FILE, Checkpoint, LogEntry, write_history
 from sbdkit.training.optimisers import make_optimisers, set_rate
 from sbdkit.training.recipe import Recipe, load_recipe
 from sbdkit.training.task import Task, make_task

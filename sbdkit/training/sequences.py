@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError
+from sbdkit.core.progress import usable_cores
 from sbdkit.core.workspace import Workspace
 from sbdkit.parallel import map_items
 from sbdkit.synth.edits import Edit, Editor, Style, plan_excerpt

@@ -86,10 +86,10 @@ class SequenceWindows:
                 f"the training data has hardly any {WINDOW_FRAMES} frames in a row with clear labels"
             )
         clear_labels = labels[labels != UNCLEAR]
-        chances = self._class_shares[clear_labels] / np.bincount(clear_labels)[clear_labels]
+        probabilities = self._class_shares[clear_labels] / np.bincount(clear_labels)[clear_labels]
         return [
             (stock[place].frames[start : start + WINDOW_FRAMES], int(labels[place, start]))
-            for place, start in clear[rng.choice(len(clear), count, p=chances / chances.sum())]
+            for place, start in clear[rng.choice(len(clear), count, p=probabilities / probabilities.sum())]
         ]
 
 

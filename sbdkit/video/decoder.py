@@ -17,10 +17,9 @@ import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
 
-from sbdkit.core.cores import usable_cores
 from sbdkit.core.errors import InputError, UsageError
-from sbdkit.core.heartbeat import heartbeat
-from sbdkit.core.lengths import Length, LengthLike, parse_length
+from sbdkit.core.media import Length, LengthLike, parse_length
+from sbdkit.core.progress import heartbeat, usable_cores
 from sbdkit.core.transitions import Transition
 from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Pixels, Size

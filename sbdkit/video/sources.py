@@ -14,8 +14,8 @@ from av import VideoFrame
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError, UsageError
-from sbdkit.core.heartbeat import heartbeat
-from sbdkit.core.lengths import Length
+from sbdkit.core.media import Length
+from sbdkit.core.progress import heartbeat
 from sbdkit.video.container import check_size
 from sbdkit.video.demuxer import Demuxer
 from sbdkit.video.frames import Picture, Pixels

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from sbdkit.core.lengths import Length
+from sbdkit.core.media import Length
 from sbdkit.core.media import Timeline as Timeline
 
 DEFAULT_RATE = Fraction(25)  # for sources that state none

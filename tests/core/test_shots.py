@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sbdkit import Kind, Transition, UsageError
-from sbdkit.core.lengths import Length, parse_length
+from sbdkit.core.media import Length, parse_length
 from sbdkit.core.shots import ShotRules, find_shots
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sbdkit import load_run
-from sbdkit.core import heartbeat
+from sbdkit.core import progress
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.detectors import load_detector
@@ -101,7 +101,7 @@ def test_a_wrong_option_stops_the_batch():
 
 def test_frames_before_the_range_count_as_progress(monkeypatch):
     beats = []
-    monkeypatch.setattr(heartbeat, "listeners", [lambda: beats.append(1)])
+    monkeypatch.setattr(progress, "heartbeat_listeners", [lambda: beats.append(1)])
     detect(write_cut("a.mp4", 100), JumpDetector(), start="105f")
     assert len(beats) > 20
 

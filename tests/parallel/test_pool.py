@@ -11,7 +11,7 @@ import cloudpickle
 import pytest
 
 from sbdkit.core.errors import InputError, SbdkitWarning, UsageError, warn
-from sbdkit.core.heartbeat import heartbeat
+from sbdkit.core.progress import heartbeat
 from sbdkit.parallel import WorkerError, map_items
 from sbdkit.parallel.child import hand_to_parent
 from tests.support.processes import has_ended, wait_until

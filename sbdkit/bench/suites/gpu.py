@@ -13,7 +13,7 @@ from sbdkit.bench.peers import TRANSNET
 from sbdkit.bench.suite import Bench, Case, Row, Section
 from sbdkit.bench.timing import Call, Timing
 from sbdkit.bench.videos import looped
-from sbdkit.core.cores import usable_cores
+from sbdkit.core.progress import usable_cores
 from sbdkit.detectors import Findings
 from sbdkit.detectors.fast.detector import GPU_BLOCK
 from sbdkit.detectors.fast.layout import FRAME_SIZE

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.frame_scores import DEFAULT_THRESHOLD
 from sbdkit.core.ids import ids_of_names, without_video_suffix
 from sbdkit.core.results import UNCUT, Detection, Run
+from sbdkit.core.transitions import DEFAULT_THRESHOLD
 from sbdkit.datasets.readers.base import Format
 from sbdkit.datasets.text import optional_number, plain_name, read_text, shown
 

@@ -15,8 +15,7 @@ from sbdkit.detectors.blocks import Block, Measures, decide_blocks, split_into_b
 from sbdkit.detectors.deepsbd.model import WindowClassifier, read_model
 from sbdkit.detectors.deepsbd.settings import WINDOW_FRAMES, WINDOW_STRIDE, Stages
 from sbdkit.detectors.deepsbd.stages import RECORD, THUMBNAIL_SIDE, find_transitions, window_starts
-from sbdkit.detectors.model_folder import model_hash
-from sbdkit.detectors.settings import settings_hash
+from sbdkit.detectors.model_folder import model_hash, settings_hash
 from sbdkit.detectors.torch_models import find_device, inference_on
 from sbdkit.video.frames import FrameBatch, Size
 

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 
 from sbdkit.detectors.deepsbd.network import C3dSbd
 from sbdkit.detectors.deepsbd.settings import Classifier, ModelSettings, Stages
-from sbdkit.detectors.model_folder import ModelInfo, write_model_info
-from sbdkit.detectors.settings import read_settings
+from sbdkit.detectors.model_folder import ModelInfo, read_settings, write_model_info
 from sbdkit.detectors.torch_models import load_weights, save_weights
 
 SVM_GAIN = 2.0  # puts the SVM's leads, which aim at ±2, on about the scale of log odds

@@ -12,7 +12,7 @@ from sbdkit.detectors.blocks import ACCEPTED, Block, Measures, decide_blocks, se
 from sbdkit.detectors.histogram.patterns import find_patterns
 from sbdkit.detectors.histogram.pieces import PieceFilter
 from sbdkit.detectors.histogram.settings import HistogramSettings
-from sbdkit.detectors.settings import read_settings, settings_hash
+from sbdkit.detectors.model_folder import read_settings, settings_hash
 from sbdkit.video.frames import FrameBatch, Size
 
 SHIPPED_MODEL = Path(__file__).parent / "model"

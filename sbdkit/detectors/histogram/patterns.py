@@ -11,7 +11,7 @@ from sbdkit.detectors.blocks import ACCEPTED, LOWEST_SCORE
 from sbdkit.detectors.histogram.settings import HistogramSettings
 
 CUT_REACH = 2  # frames on each side of the pair, which makes a cut candidate 6 frames long
-SHORTEST_GRADUAL_CANDIDATE = 7
+MIN_GRADUAL_CANDIDATE = 7
 CLEAN_SHARE = 0.08  # a frame this near an end of the V belongs to the shot
 TINY = 1e-4
 
@@ -27,7 +27,7 @@ def find_patterns(
     edges = [0, *(cut.post_frame for cut in found if cut.passes(ACCEPTED)), stop - start]
     found = [cut for cut in found if first <= start + cut.pre_frame < last]
     for begin, end in pairwise(edges):
-        if end - begin >= SHORTEST_GRADUAL_CANDIDATE:
+        if end - begin >= MIN_GRADUAL_CANDIDATE:
             found.append(_gradual(distances[begin:end, begin:end], begin, settings))
     return [
         each._replace(pre_frame=start + each.pre_frame, post_frame=start + each.post_frame)

@@ -20,8 +20,7 @@ from sbdkit.detectors.liu.evidence import (
 from sbdkit.detectors.liu.motion import FRAME_SIZE, measure_frames
 from sbdkit.detectors.liu.settings import LiuSettings
 from sbdkit.detectors.liu.verifier import Verifier, read_verifiers
-from sbdkit.detectors.model_folder import WEIGHTS_FILE
-from sbdkit.detectors.settings import read_settings, settings_hash
+from sbdkit.detectors.model_folder import WEIGHTS_FILE, read_settings, settings_hash
 from sbdkit.video.frames import FrameBatch
 
 SHIPPED_MODEL = Path(__file__).parent / "model"

@@ -22,7 +22,7 @@ from sbdkit.detectors.deepsbd import detector as deepsbd
 from sbdkit.detectors.deepsbd.stages import find_transitions
 from sbdkit.detectors.liu import detector as liu
 from sbdkit.detectors.liu.motion import measure_frames
-from sbdkit.detectors.settings import settings_hash
+from sbdkit.detectors.model_folder import settings_hash
 from sbdkit.video.frames import FrameBatch, Size
 
 

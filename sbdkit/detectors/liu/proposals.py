@@ -13,8 +13,8 @@ SPANS = (4, 8, 12, 16, 24, 32, 48, 64)  # from the first frame to the last; each
 MIN_CUT_ERROR = 1.0
 BLANK_DEVIATION = 3.0  # above the bottom of a fade, in grey levels
 STEADY_RISE = 0.015  # of the deviation, from each frame of a fade to the next
-LONGEST_BLANK = 25  # after which a fade out and a fade in are two transitions
-LONGEST_RAMP = 45
+MAX_BLANK = 25  # after which a fade out and a fade in are two transitions
+MAX_RAMP = 45
 WORST_WIPE_MISFIT = 0.3
 
 Intervals = tuple[Frames, Frames]
@@ -39,7 +39,7 @@ def propose_fades(measures: Measures, settings: LiuSettings) -> Intervals:
         floor = min(deviations[first : last + 1])
         falls, rises = (floor + 1 < settings.fade_floor * deviations[top] for top in (start, end))
         slow_fall, slow_rise = falls and start < first - 1, rises and end > last + 1
-        if falls and rises and last - first < LONGEST_BLANK and (slow_fall or slow_rise):
+        if falls and rises and last - first < MAX_BLANK and (slow_fall or slow_rise):
             found.add((start, end))
         else:
             found |= {(start, first)} if slow_fall else set()
@@ -64,7 +64,7 @@ def _floors(deviations: list[float]) -> Iterator[tuple[int, int]]:
 def _top_of_ramp(deviations: list[float], foot: int, direction: int) -> int:
     """The ramp may rest for a frame, as it does where frames are repeated."""
     top = frame = foot
-    while 0 <= (frame := frame + direction) < len(deviations) and abs(frame - foot) <= LONGEST_RAMP:
+    while 0 <= (frame := frame + direction) < len(deviations) and abs(frame - foot) <= MAX_RAMP:
         if deviations[frame] > deviations[top] * (1 + STEADY_RISE * abs(frame - top)):
             top = frame
         elif abs(frame - top) > 1:

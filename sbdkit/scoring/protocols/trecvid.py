@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sbdkit.core.transitions import LONGEST_SHORT_GRADUAL, Transition
+from sbdkit.core.transitions import MAX_SHORT_GRADUAL, Transition
 from sbdkit.scoring.counts import GRADUAL, SHARP, Share
 from sbdkit.scoring.matching import Matching, Rows
 from sbdkit.scoring.protocols.base import Protocol
@@ -20,7 +20,7 @@ class Trecvid(Protocol):
         "“All” is the sum of the two classes."
     )
 
-    short_gradual: int = LONGEST_SHORT_GRADUAL
+    short_gradual: int = MAX_SHORT_GRADUAL
 
     @property
     def reach(self) -> int:

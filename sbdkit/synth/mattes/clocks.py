@@ -4,8 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from sbdkit.synth.mattes.matte import family, turns
-from sbdkit.synth.mattes.plane import Field, Plane, earlier_of, flipped, mirrored, transposed, turned
+from sbdkit.synth.mattes.matte import (
+    Field,
+    Plane,
+    earlier_of,
+    family,
+    flipped,
+    mirrored,
+    transposed,
+    turned,
+    turns,
+)
 
 
 def _top_half(p: Plane) -> Plane:

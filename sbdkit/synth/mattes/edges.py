@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sbdkit.synth.mattes.matte import family, turns
-from sbdkit.synth.mattes.plane import triangle
+from sbdkit.synth.mattes.matte import family, triangle, turns
 
 EDGE_MATTES = [
     *family("bar", **turns(lambda p: p.u, 1, "left_to_right top_to_bottom")),

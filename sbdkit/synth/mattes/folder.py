@@ -11,7 +11,7 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.files import atomic_file
 from sbdkit.core.optional import optional_imports
 from sbdkit.synth.mattes import MATTES, Matte
-from sbdkit.synth.mattes.plane import Field, Plane
+from sbdkit.synth.mattes.matte import Field, Plane
 from sbdkit.synth.sheets import contact_sheet, write_image
 from sbdkit.video.frames import Size
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sbdkit.synth.mattes.matte import family, turns
-from sbdkit.synth.mattes.plane import Field, Pattern, Plane, turned
+from sbdkit.synth.mattes.matte import Field, Pattern, Plane, family, turned, turns
 
 
 def _growing(x: Field, y: Field) -> Pattern:

@@ -3,17 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sbdkit.synth.mattes.matte import family, turns
-from sbdkit.synth.mattes.plane import (
+from sbdkit.synth.mattes.matte import (
     Field,
     Pattern,
     Plane,
     earlier_of,
+    family,
     flipped,
     mirrored,
     step,
     transposed,
     turned,
+    turns,
 )
 
 Order = NDArray[np.intp]

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sbdkit.synth.mattes.matte import family
-from sbdkit.synth.mattes.plane import Field, Pattern, Plane, ramp, step, transposed, triangle, turned
+from sbdkit.synth.mattes.matte import Field, Pattern, Plane, family, ramp, step, transposed, triangle, turned
 
 
 def _random(seed: int, rows: int, columns: int) -> Field:

@@ -20,7 +20,7 @@ from sbdkit.synth.takes import Take
 from sbdkit.video.frames import Size
 
 MAX_SEGMENTS = 5_000_000
-SHORTEST_WIPE = 4
+MIN_WIPE_FRAMES = 4
 _SOFTEST_DRAWN_EDGE = 0.2
 
 # The paper gives SBD_Syn "a balanced portion" of segments without a transition: here, the mean of the others.
@@ -114,7 +114,7 @@ def _draw_sources(rows: Rows, pools: Sequence[Pool], first_pool: int, rng: Gener
 def _draw_timing(rows: Rows, rng: Generator) -> None:
     label, time = rows["label"], np.arange(SEGMENT_FRAMES, dtype=np.int8)
     cut, wipe, still = label == Label.SHARP, label == Label.WIPE, label == Label.NONE
-    length = np.where(cut | still, 0, rng.integers(np.where(wipe, SHORTEST_WIPE, 1), SEGMENT_FRAMES + 1))
+    length = np.where(cut | still, 0, rng.integers(np.where(wipe, MIN_WIPE_FRAMES, 1), SEGMENT_FRAMES + 1))
     # A cut needs a frame on each side, whereas a blend may fill the segment.
     start = np.where(still, SEGMENT_FRAMES, rng.integers(cut.astype(int), SEGMENT_FRAMES + 1 - length - cut))
     rows["pre_frame"], rows["post_frame"] = start - 1, start + length

@@ -18,9 +18,17 @@ from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.plan import Rows
 from sbdkit.synth.segments.prefetching import Prefetcher
-from sbdkit.synth.segments.preview import write_preview
-from sbdkit.synth.segments.rows import SEGMENT_FRAMES, Segments, frame_rows, segment_file
-from sbdkit.video import write_video
+from sbdkit.synth.segments.rows import (
+    LABEL_NAMES,
+    NOTHING,
+    SEGMENT_FRAMES,
+    Label,
+    Segments,
+    frame_rows,
+    segment_file,
+)
+from sbdkit.synth.sheets import contact_sheet, strip_size, write_image
+from sbdkit.video import read_frames, write_video
 
 if TYPE_CHECKING:
     from sbdkit.synth.renderer import Renderer
@@ -29,6 +37,8 @@ _USUAL_PIXELS = 112 * 112  # the two counts below shrink as frames grow beyond t
 _SEGMENTS_A_TASK = 50
 _SEGMENTS_WORTH_A_WORKER = 250  # they take about as long as importing torch
 _MANIFEST_BYTES_A_ROW = 50
+_SAMPLES_OF_A_LABEL = 6
+_MAX_FAMILIES = 50
 
 
 def write_segments(
@@ -118,3 +128,28 @@ class _Encoder:
             path = self.folder / segment_file(number, row["test"], row["label"])
             write_video(path, self._renderer.frames(frames), job.RATE, options=job.QUICK_ENCODING)
         return len(rows)
+
+
+def write_preview(segments: Segments, folder: Path) -> None:
+    """Film strips, read back from the files: a few of each label, and a wipe of each family of mattes."""
+    rows, mattes = segments.rows, segments.mattes()
+    plain = [
+        np.flatnonzero(rows["label"] == label)[:_SAMPLES_OF_A_LABEL] for label in Label if label != Label.WIPE
+    ]
+    used, first_uses = np.unique(rows["matte"], return_index=True)
+    by_family = {
+        mattes[matte].family: at for matte, at in zip(used, first_uses, strict=True) if matte != NOTHING
+    }
+    strips, captions = [], []
+    for number in [*np.concatenate(plain), *list(by_family.values())[:_MAX_FAMILIES]]:
+        row = rows[number]
+        file = segment_file(number, row["test"], row["label"])
+        strips.append(np.hstack(list(read_frames(folder / file, strip_size(segments.size)))))
+        name = LABEL_NAMES[row["label"]] if row["matte"] == NOTHING else mattes[row["matte"]].name
+        span = (
+            ""
+            if row["label"] == Label.NONE
+            else f", between frames {row['pre_frame']} and {row['post_frame']}"
+        )
+        captions.append(f"{file}: {name}{span}")
+    write_image(folder / job.PREVIEW, contact_sheet(strips, captions, columns=2))

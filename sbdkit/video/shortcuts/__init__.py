@@ -11,7 +11,7 @@ from pathlib import Path
 
 from av import VideoFrame
 
-from sbdkit.core.lengths import Length
+from sbdkit.core.media import Length
 from sbdkit.video.frames import Picture, Pixels
 from sbdkit.video.shortcuts.gops import GopRange, StreamFormat
 from sbdkit.video.shortcuts.parallel import MAX_PICTURE_BYTES, MIN_PACKETS, ParallelDecoder

@@ -17,7 +17,7 @@ from av import VideoFrame
 from av.video.codeccontext import VideoCodecContext
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.heartbeat import heartbeat
+from sbdkit.core.progress import heartbeat
 from sbdkit.video.container import Packet
 from sbdkit.video.demuxer import DecodingError, Demuxer, decode
 from sbdkit.video.frames import Picture, Pixels

@@ -1,4 +1,4 @@
-"""AutoShot's hand-typed list: a line that names a video and perhaps its length, then its transitions."""
+"""AutoShot's ground truth: the hand-typed list, and its JSON form."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,8 @@ from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError, warn
 from sbdkit.core.ids import VIDEO_SUFFIXES
 from sbdkit.core.transitions import Kind
-from sbdkit.datasets.readers.base import Format, Pair, as_transitions
+from sbdkit.datasets.readers.base import Format, Pair, as_transitions, between_shots
+from sbdkit.datasets.readers.json_pairs import JsonByVideo
 from sbdkit.datasets.text import plain_name, read_text, shown
 from sbdkit.datasets.validation import flagged
 
@@ -17,9 +18,11 @@ _SUFFIX = "|".join(map(re.escape, sorted(VIDEO_SUFFIXES)))
 _HEADER = re.compile(rf"(?i)(\S.{{0,255}}?)(?:{_SUFFIX})(?:\.png)?(?:[\s,;]+([0-9]{{1,12}}))?[\s,;]*")
 _ROW = re.compile(r"[0-9\s,.;\[\]()，]*")  # noqa: RUF001 (the comma of Chinese keyboards)
 _SIMPLE_ROW = re.compile(r"[\[(]?[0-9]+[\s,;]+[0-9]+[\])]?")
+_START = re.compile(r'\s*\{\s*("[^"]*"\s*:\s*\[\s*\]\s*,\s*)*"[^"]*"\s*:\s*\[\s*\[')
 
 
-def read(path: Path) -> Dataset:
+def read_list(path: Path) -> Dataset:
+    """A line that names a video and perhaps its length, then its transitions."""
     blocks: list[tuple[str, int | None, list[Pair]]] = []
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
         if _ROW.fullmatch(line):
@@ -75,4 +78,14 @@ def _recognises(_: Path, start: str) -> bool:
     return any(map(_HEADER.fullmatch, lines[:10])) and any(map(_SIMPLE_ROW.fullmatch, lines))
 
 
-FORMAT = Format("autoshot-list", (".txt",), _recognises, read)
+LIST = Format("autoshot-list", (".txt",), _recognises, read_list)
+
+
+def read_json(path: Path) -> Dataset:
+    """Each video's shots, by first and last frame."""
+    file = JsonByVideo(path)
+    videos = (Video(video, between_shots(file.pairs(video, shots), path)) for video, shots in file.entries())
+    return Dataset(plain_name(path).stem, tuple(videos))
+
+
+JSON = Format("autoshot", (".json",), lambda _, start: _START.match(start), read_json)
