@@ -9,11 +9,9 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import sbdkit
-from sbdkit.mining import Candidate, Candidates
-from sbdkit.mining.candidates import write_candidates
 
 MAX_LIGHT_BYTES = 600e6
 COMMAND = [sys.executable, "-m", "sbdkit"]
@@ -56,16 +54,22 @@ def check_detecting() -> None:
 
 
 def check_review() -> None:
-    found = sbdkit.detect("a.mov")
-    item = Candidate("a", sbdkit.Kind.SHARP, 89, 90, 1.0)
-    write_candidates(Candidates(Path("mined"), "a", "fast", "", {"a": found.as_labels()}, (item,)))
-    Path("mined/frames").mkdir()
-    with subprocess.Popen([*COMMAND, "review", "mined", "--by", "ci"], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([*COMMAND, "review", "a.mov", "--by", "ci"], stdout=subprocess.PIPE) as server:
         try:
-            with urlopen(server.stdout.readline().decode().strip()) as page:
-                assert b"<html" in page.read()
+            url = server.stdout.readline().decode().strip()
+            assert (
+                b"<html" in urlopen(url).read()
+                and b"class Timeline" in urlopen(f"{url}web/timeline.js").read()
+            )
+            api = f"{url}api/{json.load(urlopen(f'{url}api/review'))['epoch']}"
+            assert urlopen(f"{api}/frame?video=0&frame=90").read(2) == b"\xff\xd8"
+            assert len(urlopen(Request(f"{api}/media?video=0", headers={"Range": "bytes=4-9"})).read()) == 6
+            edit = {"candidate": ["a", 9, 10], "verdict": "sharp", "pre_frame": 9, "post_frame": 10}
+            body = json.dumps({"video": 0, "by": "ci", "token": "0-", "edit": edit}).encode()
+            urlopen(Request(f"{api}/edit", body, {"Content-Type": "application/json"}))
         finally:
             server.terminate()
+    assert "3 shots" in run("review a.mov -o corrected.csv --save checked")
 
 
 def check_light() -> None:

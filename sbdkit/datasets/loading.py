@@ -18,7 +18,7 @@ from sbdkit.datasets.csv_table import has_video_column
 from sbdkit.datasets.readers import parquet, transitions_csv, trecvid, two_csv
 from sbdkit.datasets.readers.base import Format, format_option
 from sbdkit.datasets.text import shown
-from sbdkit.datasets.validation import flag_past_end, problems, report_problems, validated
+from sbdkit.datasets.validation import flag_past_end, problems, report_problems, validated, with_unchecked
 
 PathLike = str | os.PathLike[str]
 RunLike = Dataset | Video | Iterable[Video] | PathLike
@@ -134,7 +134,7 @@ def load_runs(source: RunLike, *, format: str | None = None, threshold: float | 
             parts.append(_read(path, *found))
     finally:
         format_option.reset(token)
-    runs = [_as_run(validated(part, wide_cuts=True), threshold) for part in parts]
+    runs = [_as_run(validated(with_unchecked(part), wide_cuts=True), threshold) for part in parts]
     for run in runs:
         report_problems(run, strict=False)
     return runs

@@ -12,6 +12,7 @@ from sbdkit.core.wording import a_few, counted
 
 MAX_WARNINGS = 100  # for each kind of problem
 PAST_END = "lies past the end of the video"
+UNCHECKED = "is a detection that nobody has checked"  # so it counts in a run, but not as a label
 
 AnyDataset = TypeVar("AnyDataset", bound=Dataset)
 
@@ -55,10 +56,20 @@ def flag_past_end(video: Video) -> Video:
     return replace(video, rows=rows)
 
 
+def with_unchecked(dataset: AnyDataset) -> AnyDataset:
+    if not any(row.problem == UNCHECKED for video in dataset.videos for row in video.rows):
+        return dataset
+    return replace(dataset, videos=tuple(_without_flag(video, UNCHECKED) for video in dataset.videos))
+
+
 def without_past_end_flags(video: Video) -> Video:
+    return _without_flag(video, PAST_END)
+
+
+def _without_flag(video: Video, problem: str) -> Video:
     rows = tuple(
         row._replace(origin=row.origin._replace(problem=None))
-        if row.origin and row.problem == PAST_END
+        if row.origin and row.problem == problem
         else row
         for row in video.rows
     )
@@ -74,10 +85,10 @@ def _problems_by_cause(dataset: Dataset) -> dict[str, list[InputError]]:
     found: dict[str, list[InputError]] = {}
     for video in dataset.videos:
         for row in video.rows:
-            if (origin := row.origin) and origin.problem:
+            if (origin := row.origin) and origin.problem not in (None, UNCHECKED):
                 cause = f"the transition ({row.pre_frame}, {row.post_frame}) of {video.id} {origin.problem}"
                 error = InputError(origin.file or dataset.name, cause, origin.line)
-                found.setdefault(origin.problem, []).append(error)
+                found.setdefault(origin.problem or "", []).append(error)
     return found
 
 

@@ -146,7 +146,9 @@ class Outputs:
             if output.is_folder:
                 write(thumbnails(), Series(path, detection.id, detection.path, SUFFIX))
             elif output.format.name == "html":
-                self._write_text(output, [write(detection, thumbnails(), real_path(path).parent)], path)
+                self._write_text(
+                    output, [write(detection, self._thumbnail_size, real_path(path).parent)], path
+                )
             elif output.format.per_video:  # such a format describes the whole video, so no frame is left out
                 rules = replace(detection.rules, gapless=True)
                 self._write_text(

@@ -1,20 +1,8 @@
-"""Bootstrapping: mine a detector's candidates, review them, and train on the answers."""
+"""Bootstrapping: mine a detector's candidates, keep what people say about them, and train on that."""
 
 from sbdkit.mining.answers import Review
-from sbdkit.mining.bootstrapped import bootstrapped_dataset, save_bootstrapped
+from sbdkit.mining.bootstrapped import bootstrapped_dataset
 from sbdkit.mining.candidates import Answer, Candidate, Candidates, Verdict
 from sbdkit.mining.miner import Mined, mine
-from sbdkit.mining.server import ReviewServer
 
-__all__ = [
-    "Answer",
-    "Candidate",
-    "Candidates",
-    "Mined",
-    "Review",
-    "ReviewServer",
-    "Verdict",
-    "bootstrapped_dataset",
-    "mine",
-    "save_bootstrapped",
-]
+__all__ = ["Answer", "Candidate", "Candidates", "Mined", "Review", "Verdict", "bootstrapped_dataset", "mine"]

@@ -1,22 +1,19 @@
-"""From answered candidates to training data."""
+"""From what people answered and checked to ground truth."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import InputError, UsageError
-from sbdkit.core.files import write_text
+from sbdkit.core.errors import InputError
 from sbdkit.core.ids import match_ids
 from sbdkit.core.transitions import Kind, Transition
-from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import load_dataset, write_dataset
+from sbdkit.core.workspace import WorkspaceLike
+from sbdkit.datasets import load_dataset
 from sbdkit.mining.answers import Review
-from sbdkit.mining.candidates import Answer, Candidate, Span, Verdict
+from sbdkit.mining.candidates import CONTEXT_FRAMES, Span, Verdict
+from sbdkit.mining.marks import MarkedVideo, merged, stretches
 
-_MARKER = ".bootstrapped"
 _DOUBT_FRAMES = 2  # a transition that nobody judged may reach this far past its suspected ends
 
 
@@ -32,93 +29,65 @@ def bootstrapped_dataset(
     `videos` is the dataset or folder that holds the files, if they are not where they were mined.
     """
     review = Review(folder)
-    candidates = review.candidates
-    answered: dict[str, dict[Candidate, Answer]] = defaultdict(dict)
-    for position, answer in review.answers().items():
-        if _is_decided(answer):
-            answered[candidates.items[position].video][candidates.items[position]] = answer
-    labelled = [
-        _label(video, answered[video.id]) for video in candidates.videos.values() if video.id in answered
-    ]
+    labelled = [truth for marked in review.all_marked() if (truth := ground_truth(marked))]
     if videos is not None:
         source = videos if isinstance(videos, Dataset) else load_dataset(videos, workspace=workspace)
         labelled = list(relocate(labelled, source))
-    return Dataset(candidates.name, tuple(labelled))
+    return Dataset(review.candidates.name, tuple(labelled))
 
 
-def save_bootstrapped(
-    folder: str | os.PathLike[str],
-    name: str,
-    *,
-    videos: Dataset | str | os.PathLike[str] | None = None,
-    workspace: WorkspaceLike = None,
-) -> Dataset:
-    """Put `bootstrapped_dataset` in the workspace, where recipes find it by `name`.
-
-    It replaces only a dataset that was saved in this way.
-    """
-    if Path(name).name != name or name.startswith(".") or name in ("", "cards"):
-        raise UsageError(f"'{name}' cannot name a dataset")
-    manifest = Workspace.find(workspace).manifests / name
-    if manifest.exists() and not (manifest / _MARKER).exists():
-        raise InputError(manifest, "is a dataset that did not come from a review: choose another name")
-    dataset = replace(bootstrapped_dataset(folder, videos=videos, workspace=workspace), name=name)
-    if not dataset.videos:
-        raise InputError(folder, "no candidate has been judged none, sharp or gradual yet")
-    if lost := [video.id for video in dataset.videos if not (video.path and video.path.exists())]:
-        raise InputError(
-            folder, f"the video '{lost[0]}' is not where it was mined: give its folder as --videos"
-        )
-    write_text(manifest / _MARKER, "")
-    write_dataset(dataset, manifest)
-    return dataset
-
-
-def _is_decided(answer: Answer) -> bool:
-    has_no_extent = answer.verdict is Verdict.GRADUAL and answer.post_frame == answer.pre_frame + 1
-    return answer.verdict is not Verdict.UNSURE and not has_no_extent
-
-
-def _label(video: Video, answers: Mapping[Candidate, Answer]) -> Video:
-    frames = video.frames or 0
-    found = {
-        (each.pre_frame, each.post_frame) for each in answers.values() if each.verdict is not Verdict.NONE
-    }
-    judged = found | {(item.pre_frame, item.post_frame) for item in answers if not item.from_labels}
-    doubtful = {span for item in answers for span in item.neighbours} - judged
-
-    known = {frame for item in answers for frame in item.context(frames)}
-    known -= _frames_in((pre - _DOUBT_FRAMES, post + _DOUBT_FRAMES) for pre, post in doubtful)
-    known |= _frames_in(found)
-    rows = [*_merged(found), *_ignore_all_but(known, frames)]
-    return replace(
-        video,
-        rows=tuple(sorted(rows, key=lambda row: (row.pre_frame, row.post_frame))),
-        labelled_by=", ".join(sorted({answer.by for answer in answers.values()})),
-    )
-
-
-def _frames_in(spans: Iterable[Span]) -> set[int]:
-    return {frame for pre, post in spans for frame in range(pre, post + 1)}
-
-
-def _merged(spans: Iterable[Span]) -> list[Transition]:
-    """Several candidates may have found one transition."""
-    merged: list[Span] = []
-    for pre, post in sorted(spans):
-        if merged and pre < merged[-1][1]:
-            merged[-1] = merged[-1][0], max(post, merged[-1][1])
+def ground_truth(marked: MarkedVideo) -> Video | None:
+    """The video's labels, with ignore ranges over what is unchecked, unsure or disputed. None if all is."""
+    decided, doubtful, ignored = [], [], []
+    for mark in marked.marks.values():
+        if (decision := mark.decision) is None:
+            doubtful += [mark.row[1:3]] if mark.standing(marked.threshold) else []
+        elif mark.is_disputed:
+            doubtful += [each.span for each in mark.opinions.values()]
+        elif decision.verdict is not Verdict.UNSURE:
+            decided.append((mark, decision))
+        elif decision.kind is Kind.IGNORE:
+            ignored.append(decision.span)
         else:
-            merged.append((pre, post))
-    return [Transition(Kind.SHARP if post == pre + 1 else Kind.GRADUAL, pre, post) for pre, post in merged]
+            doubtful.append(decision.span)
+    checked = marked.checked_by_anyone()
+    if not decided and not checked.any():
+        return None
+    known = checked.copy()
 
+    def note(spans: Iterable[Span], is_known: bool, margin: int = 0) -> None:
+        for first, last in spans:
+            known[max(0, first - margin) : last + margin + 1] = is_known
 
-def _ignore_all_but(known: set[int], frames: int) -> Iterator[Transition]:
-    start = 0
-    for frame in [*sorted(frame for frame in known if frame < frames), frames]:
-        if frame > start:
-            yield Transition(Kind.IGNORE, start, frame - 1)
-        start = frame + 1
+    # The answer to a mined candidate also covers the frames that were shown with it.
+    mined = [mark.mined for mark, decision in decided if mark.mined and not decision.is_implied]
+    said = [decision for mark, decision in decided if mark.opinions and not decision.is_implied]
+    found = [decision for _, decision in decided if decision.is_transition]
+    judged = {each.span for each in found} | {mark.row[1:3] for mark, _ in decided if mark.opinions}
+    note((item.key[1:] for item in mined), True, CONTEXT_FRAMES)
+    note((each.span for each in said), True)
+    note({span for item in mined for span in item.neighbours} - judged, False, _DOUBT_FRAMES)
+    known |= checked
+    note(doubtful, False, _DOUBT_FRAMES)
+    note((each.span for each in found), True)
+    note(ignored, False)
+
+    def counts(span: Span) -> bool:
+        return bool(known[span[0] : span[1] + 1].any())
+
+    labels = [each.row for mark, each in decided if each.is_transition and not (mark.opinions or mark.mined)]
+    given = (each.row for mark, each in decided if each.is_transition and (mark.opinions or mark.mined))
+    rows = [*labels, *merged(row for row in given if counts(row[1:3]))]
+    rows += [Transition(Kind.IGNORE, *span) for span in stretches(~known)]
+    names = {each.by for mark, decision in decided for each in (decision, *mark.opinions.values())}
+    names |= {by for by, mask in marked.checked.items() if mask.any()}
+    names |= {marked.labels.labelled_by or "labels"} if marked.labels else set()
+    return replace(
+        marked.labels or marked.video,
+        path=marked.video.path,
+        rows=tuple(sorted(rows, key=lambda row: row[1:3])),
+        labelled_by=", ".join(sorted(names)),
+    )
 
 
 def relocate(videos: list[Video], source: Dataset) -> Iterator[Video]:

@@ -1,8 +1,12 @@
-"""A candidates folder: `candidates.json`, a sheet of frames for each candidate to review, and the answers."""
+"""A candidates folder: `candidates.json`, the detections, sheets of frames for review, and the answers.
 
+The folder of a whole video's review is one too, without mined candidates.
+"""
+
+import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
 from pathlib import Path
@@ -11,13 +15,17 @@ from typing import Any, NamedTuple
 from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import portable_path, write_text
-from sbdkit.core.transitions import Kind
+from sbdkit.core.results import Detection
+from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.version import check_format
+from sbdkit.datasets import records
 
 FORMAT_VERSION = 1
 CANDIDATES_FILE = "candidates.json"
 ANSWERS_FILE = "answers.jsonl"
 SHEETS_FOLDER = "frames"
+DETECTIONS_FOLDER = "detections"
+_SAMPLE_BYTES = 65536
 CONTEXT_FRAMES = 12  # shown on either side of a candidate, and covered by its answer
 
 Span = tuple[int, int]
@@ -67,6 +75,9 @@ class Candidates:
     weights_hash: str
     videos: dict[str, Video]
     items: tuple[Candidate, ...]
+    source: str | None = None  # of a review of whole videos: the path, from the folder, that it was opened on
+    labels: dict[str, Video] = field(default_factory=dict)  # the videos that came with labels to correct
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the videos' files
 
     def context(self, candidate: Candidate) -> range:
         return candidate.context(self.videos[candidate.video].frames or 0)
@@ -78,9 +89,10 @@ def write_candidates(candidates: Candidates) -> None:
         "name": candidates.name,
         "detector": candidates.detector,
         "weights_hash": candidates.weights_hash,
+        "source": candidates.source,
     }
     tables = {
-        "videos": [_video_fields(video, candidates.folder) for video in candidates.videos.values()],
+        "videos": [_video_fields(video, candidates) for video in candidates.videos.values()],
         "candidates": [_candidate_fields(candidate) for candidate in candidates.items],
     }
     # One row a line, so that the file can be read, and compared under version control.
@@ -99,13 +111,21 @@ def read_candidates(folder: str | os.PathLike[str]) -> Candidates:
         videos = {row["id"]: _read_video(row, path.parent) for row in fields["videos"]}
         items = tuple(_read_candidate(row, videos) for row in fields["candidates"])
         names = (str(fields[name]) for name in ("name", "detector", "weights_hash"))
-        return Candidates(path.parent, next(names), next(names), next(names), videos, items)
+        return replace(
+            Candidates(path.parent, next(names), next(names), next(names), videos, items),
+            source=fields.get("source") and str(fields["source"]),
+            labels={row["id"]: _read_labels(row, videos) for row in fields["videos"] if "labels" in row},
+            fingerprints={
+                row["id"]: row["fingerprint"] for row in fields["videos"] if row.get("fingerprint")
+            },
+        )
     except (ValueError, KeyError, TypeError, ArithmeticError, RecursionError) as error:
         raise InputError(path, f"not as sbdkit mine wrote it ({type(error).__name__}: {error})") from error
 
 
-def _video_fields(video: Video, folder: Path) -> dict[str, Any]:
-    return {
+def _video_fields(video: Video, candidates: Candidates) -> dict[str, Any]:
+    folder, labelled = candidates.folder, candidates.labels.get(video.id)
+    fields = {
         "id": video.id,
         "path": video.path and portable_path(video.path.resolve(), folder.resolve()),
         "frames": video.frames,
@@ -114,7 +134,22 @@ def _video_fields(video: Video, folder: Path) -> dict[str, Any]:
         "height": video.height,
         "split": video.split,
         "group": video.group,
+        "fingerprint": candidates.fingerprints.get(video.id),
     }
+    if labelled is None:
+        return fields
+    facts = {
+        "labelled_by": labelled.labelled_by,
+        "category": labelled.category,
+        "extra": dict(labelled.extra),
+    }
+    return fields | facts | {"labels": [row[:3] for row in labelled.rows]}
+
+
+def _read_labels(row: dict[str, Any], videos: dict[str, Video]) -> Video:
+    rows = tuple(Transition(Kind(kind), int(pre), int(post)) for kind, pre, post in row["labels"])
+    facts = {name: row[name] for name in ("labelled_by", "category", "extra")}
+    return replace(videos[row["id"]], rows=rows, **facts)
 
 
 def _read_video(row: dict[str, Any], folder: Path) -> Video:
@@ -150,3 +185,39 @@ def read_answer(row: dict[str, Any]) -> Answer:
     return Answer(
         Verdict(row["verdict"]), int(row["pre_frame"]), int(row["post_frame"]), str(row["by"] or "")
     )
+
+
+def detection_name(video_id: str) -> str:
+    return f"{hashlib.sha256(ascii(video_id).encode()).hexdigest()[:20]}.json"
+
+
+def detection_path(folder: Path, video_id: str) -> Path:
+    return folder / DETECTIONS_FOLDER / detection_name(video_id)
+
+
+def write_detection(path: Path, detection: Detection) -> None:
+    """Where the video is stays in one place, `candidates.json`."""
+    write_text(path, "".join(records.json_lines([replace(detection, path=None)])))
+
+
+def read_detection(folder: Path, video_id: str) -> Detection | None:
+    """None in a folder that 0.1.0 mined, or of which only the two text files were kept."""
+    if not (path := detection_path(folder, video_id)).exists():
+        return None
+    if len(found := records.read_json(path).videos) != 1 or found[0].id != video_id or not found[0].has_times:
+        raise InputError(path, f"not the detection of '{video_id}'")
+    return found[0]
+
+
+def fingerprint(path: Path) -> str:
+    """Tells a file from another, also after it has been copied, without reading all of it."""
+    if path.is_dir():
+        sizes = sorted((each.name, each.stat().st_size) for each in path.iterdir())
+        return hashlib.sha256(ascii(sizes).encode()).hexdigest()[:20]
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for eighth in range(9):
+            file.seek(max(0, size - _SAMPLE_BYTES) * eighth // 8)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:20]

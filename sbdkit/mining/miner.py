@@ -1,6 +1,7 @@
 """Running a detector to collect candidates."""
 
 import os
+import shutil
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -25,10 +26,14 @@ from sbdkit.mining.answers import Review
 from sbdkit.mining.candidates import (
     ANSWERS_FILE,
     CANDIDATES_FILE,
+    DETECTIONS_FOLDER,
     SHEETS_FOLDER,
     Candidates,
+    detection_name,
+    fingerprint,
     read_candidates,
     write_candidates,
+    write_detection,
 )
 from sbdkit.mining.selection import candidates_of, most_useful_first
 from sbdkit.mining.sheets import draw_sheets, sheet_name, shown_frames
@@ -83,12 +88,14 @@ def mine(
     require_vacant(folder, False)
     with staged(folder, workspace.root) as local:
         _check_replaceable(local, overwrite)
+        detections = local / _JOURNAL / DETECTIONS_FOLDER  # until the candidates are ready too
         labels, videos, proposed = {video.id: video for video in dataset.videos}, {}, {}
         for _, found in runner.map(find, find.store(local / _JOURNAL)):
             reference, own = labels.get(found.id, Video(found.id, labelled=False)), found.threshold or 0
             warn(*found.warnings)
             if reference.labelled and reference.frames not in (None, found.frames):
                 warn(f"{found.path}: it has {found.frames} frames, but its labels are for {reference.frames}")
+            write_detection(detections / detection_name(found.id), found)
             least = own * _MIN_SCORE_SHARE if min_score is None else min_score
             proposed[found.id] = list(candidates_of(found, reference, least))
             videos[found.id] = replace(
@@ -102,10 +109,11 @@ def mine(
             *[item for item in ranked if not item.from_labels][:limit],
             *(item for item in ranked if item.from_labels),
         )
-        _write(
-            Candidates(local, dataset.name, found.detector or "", found.weights_hash or "", videos, items),
-            runner,
-        )
+        mined = Candidates(local, dataset.name, found.detector or "", found.weights_hash or "", videos, items)
+        prints = {
+            id: fingerprint(each.path) for id, each in videos.items() if each.path and each.path.is_file()
+        }
+        _write(replace(mined, fingerprints=prints), detections, runner)
         remove_journal(local / _JOURNAL)
         counts = Review(local).counts()
     return Mined(shown(folder) if is_storage_uri(folder) else local, counts, runner.failures)
@@ -116,15 +124,24 @@ def _check_replaceable(folder: Path, overwrite: bool) -> None:
         raise InputError(folder, "holds answers, which mining again would orphan: choose another folder")
     if (folder / CANDIDATES_FILE).exists():
         read_candidates(folder)
-    elif not (folder / _JOURNAL).exists() and any(folder.glob(SHEETS_FOLDER if overwrite else "*")):
+    elif not (folder / _JOURNAL).exists() and any(
+        path.name in (SHEETS_FOLDER, DETECTIONS_FOLDER) or not overwrite for path in folder.glob("*")
+    ):
         raise InputError(folder, "is neither empty nor a candidates folder: choose another")
+
+
+def names_a_run(source: str | os.PathLike[str]) -> bool:
+    """Of the files that can hold either, tables are taken for labels."""
+    file = Path(source)
+    is_table = file.suffix.lower() == ".csv" or file.name in (parquet.VIDEOS, parquet.TRANSITIONS)
+    return is_run_file(source) and not is_table
 
 
 def _labels(source: RunLike, workspace: Workspace) -> Dataset:
     """Without videos, if the source is a run or a URL: neither has labels."""
     if isinstance(source, Run) or not isinstance(source, Dataset | str | os.PathLike):
         return Dataset(load_run(source).name, ())
-    if not isinstance(source, Dataset) and is_run_file(source) and not _is_table_of_labels(Path(source)):
+    if not isinstance(source, Dataset) and names_a_run(source):
         return Dataset(Path(source).stem, ())
     if isinstance(source, str) and is_url(source):
         return Dataset(Path(url_parts(source).path).stem, ())
@@ -134,11 +151,7 @@ def _labels(source: RunLike, workspace: Workspace) -> Dataset:
     return dataset
 
 
-def _is_table_of_labels(file: Path) -> bool:
-    return file.suffix.lower() == ".csv" or file.name in (parquet.VIDEOS, parquet.TRANSITIONS)
-
-
-def _write(candidates: Candidates, runner: Runner) -> None:
+def _write(candidates: Candidates, detections: Path, runner: Runner) -> None:
     strips: dict[str, dict[str, list[int]]] = defaultdict(dict)
     for item in candidates.items:
         if not item.from_labels:
@@ -155,6 +168,10 @@ def _write(candidates: Candidates, runner: Runner) -> None:
             for name, picture in pictures.items():
                 (sheets / name).write_bytes(picture)
         _check_replaceable(candidates.folder, True)  # a review may have begun meanwhile
+    with atomic_folder(candidates.folder / DETECTIONS_FOLDER) as kept:
+        for name in map(detection_name, candidates.videos):
+            (detections / name).rename(kept / name)
+    shutil.rmtree(detections)
     failed = {failure.video for failure in runner.failures}
     write_candidates(
         replace(candidates, items=tuple(item for item in candidates.items if item.video not in failed))

@@ -190,6 +190,11 @@ class VideoReader:
                 raise InputError(self.name, f"it has no frame {index}")
             return self._nearby[index, size].copy()
 
+    def gop_of(self, index: int) -> range:
+        """The frames that decode along with this one, from a keyframe. The file is indexed that far."""
+        with self._seeking:
+            return self._source.gop_of(index)
+
     def whole_frames(self) -> Iterator[VideoFrame]:
         """Every frame as it is stored, for encoding again. `orientation` says how to turn it upright."""
         waiting: deque[VideoFrame] = deque()

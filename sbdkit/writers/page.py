@@ -1,54 +1,60 @@
-"""One HTML file with a player, a timeline, the score curve and a picture of each shot."""
+"""One HTML file with a player, a timeline, a picture of each shot, and the two frames at each transition."""
 
 import base64
 import os
-from collections.abc import Sequence
-from fractions import Fraction
+import shlex
 from pathlib import Path
 from urllib.parse import quote
 
 import jinja2
-import numpy as np
 
+from sbdkit import web
 from sbdkit.core.files import portable_path
 from sbdkit.core.results import Detection
-from sbdkit.writers.common import clock_time, openings, summary
+from sbdkit.writers.common import file_name, openings, summary
+from sbdkit.writers.thumbnails import frame_pictures, middle_frames
 
-CURVE_POINTS = 2000
+_CARD_SIDE = 240
+_MANY_SHOTS = 300  # from here on all pictures are as small as the cards', to keep the file small
 
 
-def page(detection: Detection, thumbnails: Sequence[bytes], folder: Path) -> str:
+def page(detection: Detection, longest_side: int, folder: Path) -> str:
     """The page links to the video from `folder`, where it will be saved, and holds everything else itself."""
-    timeline, examined = detection.timeline, detection.frame_range
-    start, end = timeline.time(examined.start), timeline.time(examined.stop)
-
-    def percent(time: Fraction) -> float:
-        return round(float(100 * (time - start) / (end - start)), 4)
-
-    def player_time(frame: int) -> float:
-        """The middle of the frame, since a player that seeks to its very start may show the one before."""
-        return float(timeline.offset + (timeline.time(frame) + timeline.time(frame + 1)) / 2)
-
+    small, middles = min(longest_side, _CARD_SIDE), middle_frames(detection)
+    shots = list(zip(detection.shots, openings(detection), middles, strict=True))
+    ends = [frame for row in detection.transitions for frame in row[1:3] if frame in detection.frame_range]
+    ends += [shot.first_frame for shot in detection.shots]
+    sides = dict.fromkeys(middles, small) | dict.fromkeys(
+        ends, longest_side if len(shots) < _MANY_SHOTS else small
+    )
+    pictures = frame_pictures(detection, sides)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sbdkit.writers"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"clock_time": clock_time, "percent": percent, "player_time": player_time}
-    pictures = (base64.b64encode(picture).decode() for picture in thumbnails)
     return environment.get_template("page.html.j2").render(
         detection=detection,
         summary=summary(detection),
-        source=_player_source(detection, folder),
-        cards=zip(detection.shots, openings(detection), pictures, strict=True),
-        ticks=[start + (end - start) * quarter / 4 for quarter in range(5)],
-        curve=_curve(detection),
-        clock={
-            "start": float(start),
-            "end": float(end),
-            "offset": float(timeline.offset),
-            "shotStarts": [float(shot.start_time) for shot in detection.shots],
+        head=web.embedded("style.css", "parts.css"),
+        command=f"sbdkit review {shlex.quote(file_name(detection))}",
+        data={
+            "source": _player_source(detection, folder),
+            "clock": web.clock_data(detection),
+            "scores": web.curve_data(detection),
+            "threshold": detection.threshold,
+            "aspect": detection.display_size.width / detection.display_size.height,
+            "shots": [
+                {
+                    "first": int(shot.first_frame),
+                    "last": int(shot.last_frame),
+                    "middle": int(middle),
+                    "opening": row and [row.kind, *map(int, row[1:3]), row.score and float(row.score)],
+                }
+                for shot, row, middle in shots
+            ],
+            "pictures": {int(frame): base64.b64encode(each).decode() for frame, each in pictures.items()},
         },
     )
 
@@ -61,18 +67,3 @@ def _player_source(detection: Detection, folder: Path) -> str | None:
         link = portable_path(path.resolve(), folder)
         return path.resolve().as_uri() if Path(link).is_absolute() else quote(os.fsencode(link))
     return path if path and path.lower().startswith(("http://", "https://")) else None
-
-
-def _curve(detection: Detection) -> str:
-    """SVG points in percent. Each is the highest score of its stretch, so that no peak is lost."""
-    scores = detection.frame_scores
-    if not len(scores):  # a saved result may have only its candidates' scores
-        scores = np.zeros(len(detection.timeline), np.float32)
-        for row in detection.candidates:
-            scores[row.pre_frame + row.is_gradual : row.post_frame] = 1 if row.score is None else row.score
-    first = detection.frame_range.start
-    ticks = detection.timeline.ticks[first:]
-    places = (ticks[:-1] - ticks[0]) / (ticks[-1] - ticks[0])
-    _, starts = np.unique((places * CURVE_POINTS).astype(int), return_index=True)
-    peaks = np.maximum.reduceat(scores[first:], starts)
-    return " ".join(f"{100 * x:.2f},{100 - 100 * y:.0f}" for x, y in zip(places[starts], peaks, strict=True))

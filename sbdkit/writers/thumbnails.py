@@ -1,6 +1,6 @@
 """A picture of the middle of each shot: upright, in square pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -20,14 +20,26 @@ _QUANTISER = 3
 
 def shot_thumbnails(detection: Detection, longest_side: int) -> list[bytes]:
     """A JPEG file for each shot, never larger than the video."""
-    scale = min(1, longest_side / max(detection.display_size))
-    size = Size(*(max(1, round(side * scale)) for side in detection.display_size))
-    middles = [(shot.first_frame + shot.last_frame) // 2 for shot in detection.shots]
+    return list(frame_pictures(detection, dict.fromkeys(middle_frames(detection), longest_side)).values())
+
+
+def middle_frames(detection: Detection) -> list[int]:
+    return [(shot.first_frame + shot.last_frame) // 2 for shot in detection.shots]
+
+
+def frame_pictures(detection: Detection, sides: Mapping[int, int]) -> dict[int, bytes]:
+    """A JPEG file for each of these frames, with the longest side given for it, from one pass."""
     with VideoReader(detection.source) as reader:
-        pictures = [_jpeg(pixels) for _, pixels in reader.pick(middles, size)]
-    if len(pictures) < len(middles):
-        raise InputError(detection.source, f"it has no frame {middles[len(pictures)]} now, so it has changed")
+        picked = reader.pick(sides, fitted(detection.display_size, max(sides.values(), default=1)))
+        pictures = {frame: jpeg(pixels, sides[frame]) for frame, pixels in picked}
+    if missing := sides.keys() - pictures.keys():
+        raise InputError(detection.source, f"it has no frame {min(missing)} now, so it has changed")
     return pictures
+
+
+def fitted(size: Size, longest_side: int) -> Size:
+    scale = min(1, longest_side / max(size))
+    return Size(*(max(1, round(side * scale)) for side in size))
 
 
 def write_thumbnails(pictures: Sequence[bytes], series: Series) -> None:
@@ -38,10 +50,13 @@ def write_thumbnails(pictures: Sequence[bytes], series: Series) -> None:
         series.replace_with({name: Path(scratch, name) for name in names})
 
 
-def _jpeg(pixels: NDArray[np.uint8]) -> bytes:
+def jpeg(pixels: NDArray[np.uint8], longest_side: int | None = None) -> bytes:
+    size = Size(*pixels.shape[1::-1])
+    size = fitted(size, longest_side or max(size))
     encoder = av.CodecContext.create("mjpeg", "w")
-    encoder.height, encoder.width = pixels.shape[:2]
+    encoder.width, encoder.height = size
     encoder.pix_fmt, encoder.time_base, encoder.thread_count = "yuvj420p", Fraction(1), 1
     encoder.qmin = encoder.qmax = _QUANTISER
     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
-    return bytes(encoder.encode(frame.reformat(format="yuvj420p", dst_color_range="JPEG", threads=1))[0])
+    frame = frame.reformat(*size, "yuvj420p", interpolation="AREA", dst_color_range="JPEG", threads=1)
+    return bytes(encoder.encode(frame)[0])

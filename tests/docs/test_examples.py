@@ -18,6 +18,7 @@ PAGES = [
     "docs/python.md",
     "docs/video.md",
     "docs/bootstrapping.md",
+    "docs/review.md",
     "docs/scale.md",
 ]
 

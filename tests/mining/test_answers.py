@@ -63,7 +63,7 @@ def test_a_line_cut_short_by_a_kill_costs_only_itself():
         ((0, "none", " "), "name"),
         ((0, "sharp", "ann"), "neighbouring"),
         ((0, "gradual", "ann", (60, 50)), "in order"),
-        ((0, "gradual", "ann", (37, 60)), "38 to 72"),
+        ((0, "gradual", "ann", (37, 200)), "0 to 199"),
     ],
 )
 def test_impossible_answers_are_refused(arguments, message):
@@ -75,7 +75,7 @@ def test_impossible_answers_are_refused(arguments, message):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("answers.jsonl", '"format_version": 1', '"format_version": 2', "line 1: format version 2 is newer"),
+        ("answers.jsonl", '"format_version": 1', '"format_version": 3', "line 1: format version 3 is newer"),
         ("candidates.json", '"format_version": 1', '"format_version": 2', "format version 2 is newer"),
         ("answers.jsonl", '["a"', '["b"', "line 1: .* not among the candidates"),
         ("answers.jsonl", "none", "maybe", "line 1: not an answer"),

@@ -29,7 +29,7 @@ def test_unlabelled_videos_give_the_most_doubtful_candidates_first():
     assert mined.folder == Path("candidates/in")
     assert spans(mined.folder) == [("a", 59), ("a", 89), ("a", 29)]
     assert mined.counts == {"none": 0, "sharp": 0, "gradual": 0, "unsure": 0, "open": 3}
-    assert sorted(path.name for path in mined.folder.iterdir()) == ["candidates.json", "frames"]
+    assert sorted(path.name for path in mined.folder.iterdir()) == ["candidates.json", "detections", "frames"]
 
     mine("in", detector=JumpDetector(), limit=1)
     (only,) = Review(mined.folder).candidates.items

@@ -1,9 +1,13 @@
+import base64
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
-from sbdkit import detect, write_outputs
+from sbdkit import Kind, Transition, detect, write_outputs
 from tests.support.detections import detection_of
+from tests.support.numbered import frame_shown, write_numbered
 
 NAME = "<img src=x onerror=alert(1)> #1 50%?"
 
@@ -23,60 +27,90 @@ def current_shot(tab):
     return tab.locator(".shot[aria-current] b").inner_text()
 
 
-def shown_time(tab, action):
-    """The container's time of the frame that the player presents after an action."""
-    tab.evaluate(
-        """() => { window.shown = new Promise((resolve) => document.querySelector("video")
-          .requestVideoFrameCallback((_, frame) => resolve(frame.mediaTime))) }"""
-    )
-    action()
-    return tab.evaluate("window.shown")
-
-
-def test_player_follows_cards_timeline_and_keys(tab, video, ffmpeg):
-    ffmpeg("-itsoffset 0.48 -i a.mp4 -f lavfi -i sine=d=3:r=48000 -c:v libvpx -c:a libopus late.webm")
-    detection = detect(Path("late.webm").rename(f"{NAME}.webm"), "histogram")
-    write_outputs(detection, "pages/a.html")
+def open_page(tab, video):
+    found = replace(detect(video, "histogram"), cut_at=None)
+    rows = (Transition(Kind.SHARP, 19, 20), Transition(Kind.DISSOLVE, 35, 40))
+    write_outputs(replace(found, rows=rows), "pages/a.html")
     tab.goto(Path("pages/a.html").resolve().as_uri())
-    tab.wait_for_function("document.querySelector('video').readyState >= 2")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [
+        (".webm", "-itsoffset 0.48 -i base.mp4 -f lavfi -i sine=d=3:r=48000 -c:v libvpx -c:a libopus"),
+        (".mp4", "-i base.mp4 -c copy -output_ts_offset 10"),
+        (".mp4", "-ss 0.3 -i base.mp4 -c copy"),
+    ],
+)
+def test_the_player_shows_the_numbered_frame(tab, ffmpeg, suffix, options):
+    write_numbered(Path("base.mp4"))
+    ffmpeg(f"{options} -fps_mode passthrough made{suffix}")
+    video = Path(f"made{suffix}").rename(NAME + suffix)
+    open_page(tab, video)
     assert tab.locator("h1").inner_text() == NAME
-    assert not tab.locator("#unplayable").is_visible()
-    assert (
-        tab.evaluate("[...document.querySelectorAll('.shot img')].map((image) => image.naturalWidth)")
-        == [48] * 3
+    expect(tab.locator("#screen")).to_have_attribute("data-frame", "0")
+    for keys, frame, shot in (
+        ("n ArrowLeft", 19, "1"),
+        ("n n ArrowRight", 41, "3"),
+        ("p ArrowRight", 21, "2"),
+    ):
+        for key in keys.split():
+            tab.keyboard.press(key)
+        expect(tab.locator("#screen")).to_have_attribute("data-frame", str(frame))
+        assert (tab.locator("#frame").inner_text(), current_shot(tab)) == (str(frame), shot)
+        # A file's pixels may not be read by a page, so the picture is taken from the screen.
+        picture = base64.b64encode(tab.locator("video").screenshot()).decode()
+        assert frame_shown(cropped(tab, picture), video) == frame
+
+
+def cropped(tab, picture):
+    """The middle of a screenshot, without the player's black bars."""
+    tab.evaluate(
+        """async (picture) => {
+          const image = Object.assign(new Image(), { src: `data:image/png;base64,${picture}` });
+          await image.decode();
+          const width = Math.min(image.width, image.height * 16 / 9), height = width * 9 / 16;
+          const canvas = document.createElement("canvas");
+          Object.assign(canvas, { id: "shot", hidden: true, width, height });
+          canvas.getContext("2d").drawImage(image, (width - image.width) / 2, (height - image.height) / 2);
+          document.body.append(canvas);
+        }""",
+        picture,
     )
-
-    def starts(frame):
-        return pytest.approx(float(detection.timeline.first_timestamp) + frame / 25, abs=0.01)
-
-    assert shown_time(tab, tab.locator(".shot").nth(1).click) == starts(20)
-    assert current_shot(tab) == "2"
-    assert shown_time(tab, lambda: tab.keyboard.press("n")) == starts(40)
-    assert current_shot(tab) == "3"
-    timeline = tab.locator("#timeline")
-    place = {"x": timeline.bounding_box()["width"] * 10.5 / 60, "y": 50}
-    assert shown_time(tab, lambda: timeline.click(position=place)) == starts(10)
-    assert current_shot(tab) == "1"
-    points = tab.evaluate("[...document.querySelector('polyline').points].map((point) => [point.x, point.y])")
-    assert [x * 0.6 for x, y in points if y < 50] == pytest.approx([19.5, 39.5], abs=0.6)
+    return tab.locator("#shot").last
 
 
-def test_player_reaches_a_shot_that_the_browser_cannot_seek_to(tab, shared):
+def test_player_reaches_a_frame_that_the_browser_cannot_seek_to(tab, shared):
     path = shared / "originals/h264_360p.mp4"  # its keyframe at 7.33 s opens a GOP that Chromium fails on
     write_outputs(detection_of([(190, 191)], 200, 24, path=path), "a.html")
     tab.goto(Path("a.html").resolve().as_uri())
-    tab.wait_for_function("document.querySelector('video').readyState >= 2")
+    expect(tab.locator("#screen")).to_have_attribute("data-frame", "0")
     tab.locator(".shot").nth(1).click()
-    tab.wait_for_function("!detour && !video.error && !video.seeking && video.readyState >= 2")
-    assert tab.locator("video").is_visible()
-    assert current_shot(tab) == "2"
+    assert tab.locator("#screen").get_attribute("data-frame") == "191"
+    tab.keyboard.press("ArrowRight")
+    expect(tab.locator("#screen")).to_have_attribute("data-frame", "192", timeout=20_000)
+    assert tab.evaluate("document.querySelector('video').paused")
 
 
-def test_page_works_without_a_playable_video(tab, video):
+def test_a_file_that_the_browser_cannot_play_still_shows_each_transition(tab, ffmpeg):
+    ffmpeg(f"-i {write_numbered(Path('base.mp4'))} -c:v prores -timecode 01:00:00:00 'my film.mov'")
+    open_page(tab, "my film.mov")
+    expect(tab.locator("#unplayable code")).to_have_text("sbdkit review 'my film.mov'")
+    tab.locator(".shot").nth(2).click()
+    expect(tab.locator("#timecode")).to_have_text("01:00:01:15")
+    expect(tab.locator("#pair canvas[data-painted]")).to_have_count(2)
+    assert [frame_shown(canvas, "my film.mov") for canvas in tab.locator("#pair canvas").all()] == [35, 40]
+
+
+def test_the_timeline_zooms_to_single_frames_and_warnings_stay_text(tab, video):
     write_outputs(detection_of([(19, 20)], 60, warnings=("a.mp4: <b>damaged</b>",)), "a.html")
     Path(video).unlink()
     tab.goto(Path("a.html").resolve().as_uri())
     tab.locator("#unplayable").wait_for()
     assert tab.locator(".warning").first.inner_text() == "a.mp4: <b>damaged</b>"
-    tab.locator("#timeline").click()
-    assert current_shot(tab) == "2"
+    timeline = tab.locator("#timeline")
+    place = {"x": timeline.bounding_box()["width"] * 0.96, "y": 8}
+    for keys, frame in (("", "57"), ("pp+++", "11")):
+        tab.keyboard.type(keys)
+        timeline.click(position=place)
+        expect(tab.locator("#frame")).to_have_text(frame)
