@@ -78,6 +78,7 @@ def _parse_crop(_: click.Context, __: click.Parameter, text: str | None) -> tupl
     return tuple(map(int, text.split(",")))
 
 
+job_options = together(device_option, workers_option, ray_option, json_option, workspace_option)
 # Shared by `detect` and `split`. Each is named as the keyword that it sets.
 shot_options = together(
     detector_option,
@@ -103,11 +104,7 @@ shot_options = together(
     click.option("--rate", metavar="FPS", help="Of image folders, and streams without timestamps."),
     click.option("--exact", is_flag=True, help="Use one plain decoder: slower, with the same result."),
     overwrite_option,
-    workers_option,
-    ray_option,
-    json_option,
-    device_option,
-    workspace_option,
+    job_options,
 )
 TIME_HELP = "TIME is seconds (1.5), a clock time (00:01:30.5) or frames (15f)."
 

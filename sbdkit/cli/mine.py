@@ -5,16 +5,12 @@ import click
 
 from sbdkit.cli.common import (
     detector_option,
-    device_option,
     echo_json,
     exit_on,
-    json_option,
+    job_options,
     overwrite_option,
     progress_bars,
-    ray_option,
     threshold_option,
-    workers_option,
-    workspace_option,
 )
 
 
@@ -33,12 +29,8 @@ from sbdkit.cli.common import (
     "-n", "--limit", default=500, type=click.IntRange(0), help="The most candidates left to review."
 )
 @click.option("--min-score", type=click.FloatRange(0, 1), help="[default: a quarter of the threshold]")
-@device_option
 @overwrite_option
-@workers_option
-@ray_option
-@json_option
-@workspace_option
+@job_options
 def command(source: str, folder: str | None, ray: bool | str, as_json: bool, **options: Any) -> None:
     """Collect a detector's candidates, the most useful for training first.
 

@@ -4,16 +4,12 @@ import click
 
 from sbdkit.cli.common import (
     DETECTOR_HELP,
-    device_option,
     echo_json,
     exit_on,
-    json_option,
+    job_options,
     progress_bars,
-    ray_option,
     run_format_option,
     threshold_option,
-    workers_option,
-    workspace_option,
 )
 
 
@@ -41,11 +37,7 @@ from sbdkit.cli.common import (
 @click.option("--format", metavar="F", help="The format of the annotations, where it is ambiguous.")
 @run_format_option
 @click.option("--per-video/--no-per-video", default=None, help="Print a row per video.  [default: if few]")
-@device_option
-@workers_option
-@ray_option
-@json_option
-@workspace_option
+@job_options
 def command(
     gt: str,
     protocols: tuple[str, ...],

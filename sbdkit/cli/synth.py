@@ -115,10 +115,9 @@ def _places(
 ) -> Iterator[tuple[str | None, Path]]:
     """Where the job runs, and local stand-ins for a source and an output that are storage URIs."""
     from sbdkit.parallel import on_ray
-    from sbdkit.parallel.storage import mirrored, require_vacant, staged
+    from sbdkit.parallel.storage import mirrored, staged
 
-    require_vacant(output, overwrite)
-    with staged(output, workspace.root) as folder, on_ray(ray):
+    with staged(output, workspace.root, overwrite) as folder, on_ray(ray):
         if folder.is_file():
             raise click.BadParameter(f"{folder} is a file", param_hint="--output")
         yield source and mirrored(source, workspace.root), folder

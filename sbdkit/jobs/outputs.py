@@ -16,7 +16,7 @@ from sbdkit.core.overwriting import Series, Written, check_writable, numbered_fi
 from sbdkit.core.results import Detection
 from sbdkit.core.urls import Url, shown
 from sbdkit.jobs.inputs import VideoFile
-from sbdkit.parallel.storage import is_storage_uri, require_vacant, staged
+from sbdkit.parallel.storage import is_storage_uri, staged
 from sbdkit.writers.formats import FORMATS, THUMBNAIL_SIDE, OutputFormat, format_named, format_of
 from sbdkit.writers.thumbnails import SUFFIX, shot_thumbnails
 
@@ -80,14 +80,13 @@ class Outputs:
     def staged(self, staging: Path) -> Iterator[None]:
         """Within the block, a storage URI is written locally. It is uploaded if the block ends well."""
         with ExitStack() as stack:
-            local = cache(lambda uri: stack.enter_context(staged(uri, staging)))
+            local = cache(lambda uri: stack.enter_context(staged(uri, staging, self._overwrite)))
             for at, output in enumerate(self._outputs):
                 if is_storage_uri(output.target):
                     url = Url(output.target)
                     fixed, varies, _ = url.place.partition(PLACEHOLDER)
                     fixed = fixed.rpartition("/")[0] if varies else fixed
                     uri = url.scheme + url.login + fixed + url.query
-                    require_vacant(uri, self._overwrite)
                     self._outputs[at] = replace(output, target=f"{local(uri)}{url.place.removeprefix(fixed)}")
             yield
 

@@ -37,7 +37,7 @@ from sbdkit.mining.candidates import (
 )
 from sbdkit.mining.selection import candidates_of, most_useful_first
 from sbdkit.mining.sheets import draw_sheets, sheet_name, shown_frames
-from sbdkit.parallel.storage import is_storage_uri, require_vacant, staged
+from sbdkit.parallel.storage import is_storage_uri, staged
 from sbdkit.video.paths import is_url, url_parts
 
 DEFAULT_LIMIT = 500
@@ -85,7 +85,6 @@ def mine(
     dataset, runner = _labels(source, workspace), Runner([], workers, progress)
     find = plan_job(dataset if dataset.videos else source, detector, None, None, options, workspace, runner)
     folder = folder or workspace.root / "candidates" / (Path(dataset.name).name or "videos")
-    require_vacant(folder, False)
     with staged(folder, workspace.root) as local:
         _check_replaceable(local, overwrite)
         detections = local / _JOURNAL / DETECTIONS_FOLDER  # until the candidates are ready too

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -31,10 +31,6 @@ class StoredFile(NamedTuple):
         return f"{self.size}:{self.modified_ns}"
 
 
-class _AbsentError(InputError):
-    pass
-
-
 def is_storage_uri(place: object) -> bool:
     return isinstance(place, str) and place.startswith(_SCHEMES)
 
@@ -46,11 +42,13 @@ def list_files(uri: str) -> tuple[list[StoredFile], bool]:
     with _file_system(uri) as (system, root):
         top = system.get_file_info(root)
         if top.type == FileType.NotFound:
-            raise _AbsentError(uri, "no such file or folder")
+            raise InputError(uri, "no such file or folder")
         if top.is_file:
             return [StoredFile(Url(uri), PurePosixPath(top.base_name), top.size, top.mtime_ns or 0)], False
-        files = [info for info in system.get_file_info(FileSelector(root, recursive=True)) if info.is_file]
-    named = sorted((PurePosixPath(info.path).relative_to(root), info.size, info.mtime_ns) for info in files)
+        files = (info for info in system.get_file_info(FileSelector(root, recursive=True)) if info.is_file)
+        named = sorted(
+            (PurePosixPath(each.path).relative_to(root), each.size, each.mtime_ns) for each in files
+        )
     return [StoredFile(_below(uri, name), name, size, time or 0) for name, size, time in named], True
 
 
@@ -77,10 +75,11 @@ def mirrored(place: str, staging: Path) -> str:
 
 
 @contextmanager
-def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
+def staged(place: str | os.PathLike[str], staging: Path, overwrite: bool = False) -> Iterator[Path]:
     """Where to write the file or folder `place`. For a URI that is under `staging`, and uploaded at the end.
 
-    The path depends only on the URI, and stays if the block fails, so that a job can resume.
+    The path depends only on the URI, and stays if the block fails, so that a job can resume. A URI that
+    holds files is refused without `overwrite`, since the upload would mix them with new ones.
     """
     if not (isinstance(place, str) and is_url(place)):
         yield Path(place)
@@ -88,21 +87,16 @@ def staged(place: str | os.PathLike[str], staging: Path) -> Iterator[Path]:
     uri = Url(place)
     if not is_storage_uri(uri):
         raise UsageError(f"{uri}: cannot be written to; use a path, or one of {', '.join(_SCHEMES)}")
-    with _file_system(uri) as (system, root):
-        system.get_file_info(root)  # a wrong bucket or key should stop the job before its work, not after
+    with _file_system(uri) as (system, root):  # a wrong bucket or key should stop the job before its work
+        is_there = system.get_file_info(root).type.name != "NotFound"
+    if is_there and not overwrite and list_files(uri)[0]:
+        raise InputError(uri, "already holds files: choose another name, or give detect or synth --overwrite")
     local = _stand_in(uri, staging, "staged")
     local.parent.mkdir(parents=True, exist_ok=True)
     yield local
     if local.exists():
         _upload(local, uri)
     shutil.rmtree(local.parent)
-
-
-def require_vacant(place: str | os.PathLike[str], overwrite: bool) -> None:
-    """Refuse a URI that holds files, which an upload would mix with new ones."""
-    with suppress(_AbsentError):
-        if not overwrite and isinstance(place, str) and is_storage_uri(place) and list_files(place)[0]:
-            raise InputError(place, "already holds files: choose another name or use --overwrite")
 
 
 def _stand_in(uri: str, staging: Path, purpose: str) -> Path:
@@ -121,7 +115,9 @@ def _download(uri: str, copy: Path) -> Path:
         atomic_file(copy) as scratch,
         scratch.open("wb") as target,
     ):
-        _copy(source, target)
+        while chunk := source.read(_CHUNK_BYTES):  # `copy_files` would give no heartbeat
+            target.write(chunk)
+            heartbeat()
     return copy
 
 
@@ -130,20 +126,13 @@ def _upload(local: Path, uri: str) -> None:
     with _file_system(uri) as (system, root):
         for file in sorted(local.rglob("*")) if local.is_dir() else [local]:
             if file.is_file():
-                path = PurePosixPath(root, file.relative_to(local).as_posix())
+                # A store holds only UTF-8, so other bytes in a name are spelt out.
+                name = file.relative_to(local).as_posix().encode(errors="backslashreplace").decode()
+                path = PurePosixPath(root, name)
                 if system.type_name in ("local", "hdfs"):  # object stores have no folders to make
                     system.create_dir(str(path.parent))
-                with (
-                    file.open("rb") as source,
-                    system.open_output_stream(str(path), compression=None) as target,
-                ):
-                    _copy(source, target)
-
-
-def _copy(source: Any, target: Any) -> None:
-    while chunk := source.read(_CHUNK_BYTES):
-        target.write(chunk)
-        heartbeat()
+                with file.open("rb") as source, system.open_output_stream(str(path), None) as target:
+                    shutil.copyfileobj(source, target, _CHUNK_BYTES)
 
 
 def _below(uri: str, name: PurePosixPath) -> Url:
@@ -170,5 +159,5 @@ def _file_system(uri: str) -> Iterator[tuple[Any, str]]:
     url = Url(uri)
     try:
         yield FileSystem.from_uri(_escaped(url))
-    except (OSError, pyarrow.ArrowException) as error:
+    except (OSError, UnicodeError, pyarrow.ArrowException) as error:
         raise InputError(url, " ".join(str(error).split())) from None  # its own text may quote the key

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -90,3 +91,11 @@ def test_a_stores_key_is_in_no_message(cli, monkeypatch):
     for call in (["detect", store], ["detect", "a.mp4", "-o", store], ["mine", ".", "-o", store]):
         said = cli(*call, status=1).output
         assert "s3://bucket/x.csv" in said and "SECRET" not in said
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_unicode_is_spelt_out_or_refused(cli):
+    write_cut("in/a.mp4", 4).rename("in/\udcff.mp4")
+    cli("detect", "in", "-d", "histogram", "-o", uri("out") + "/{video}.csv")
+    assert [path.name for path in Path("out").iterdir()] == ["\\udcff.csv"]
+    assert "can't decode" in cli("detect", uri("in"), "-d", "histogram", status=1).stderr
