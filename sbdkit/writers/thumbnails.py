@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
@@ -43,11 +42,8 @@ def fitted(size: Size, longest_side: int) -> Size:
 
 
 def write_thumbnails(pictures: Sequence[bytes], series: Series) -> None:
-    names = [series.path(number, len(pictures)).name for number in range(1, len(pictures) + 1)]
-    with series.scratch_folder() as scratch:
-        for name, picture in zip(names, pictures, strict=True):
-            Path(scratch, name).write_bytes(picture)
-        series.replace_with({name: Path(scratch, name) for name in names})
+    count = len(pictures)
+    series.write({series.path(number, count).name: each for number, each in enumerate(pictures, 1)})
 
 
 def jpeg(pixels: NDArray[np.uint8], longest_side: int | None = None) -> bytes:
