@@ -25,6 +25,7 @@ export class Timeline {
   range = null; // [start, stop]
   #dragged = null;
   #isDue = false;
+  #isInView;
 
   /** Without `onSeek` it is only a picture. `onResize` takes the selected item with its new start and stop. */
   constructor({ onSeek, onSelect, onResize, onRange } = {}) {
@@ -32,6 +33,10 @@ export class Timeline {
     this.node = element("canvas", "zoom-timeline");
     this.setFrames(0, 1);
     new ResizeObserver(() => this.draw()).observe(this.node);
+    // A report has hundreds, of which few are on the screen.
+    this.#isInView = Boolean(onSeek);
+    new IntersectionObserver((changes) => (this.#isInView = changes.at(-1).isIntersecting) && this.draw()).observe(this.node);
+    addEventListener("beforeprint", () => this.#paint());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
     if (!onSeek) return;
     this.node.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -74,7 +79,7 @@ export class Timeline {
   }
 
   draw() {
-    if (this.#isDue) return;
+    if (this.#isDue || !this.#isInView) return;
     this.#isDue = true;
     requestAnimationFrame(() => {
       this.#isDue = false;
