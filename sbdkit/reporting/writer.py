@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import jinja2
 
+from sbdkit import web
 from sbdkit.core.errors import SbdkitError
 from sbdkit.core.overwriting import Written
 from sbdkit.core.progress import Progress, no_progress
@@ -106,6 +107,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update(mark=MARK, version=__version__, figures=FIGURES, quoted_warning=quoted.WARNING)
+    environment.globals.update(web_parts=web.embedded("parts.css"))
     environment.filters.update(
         markdown=table.markdown_text,
         markdown_table=table.markdown_table,

@@ -87,13 +87,14 @@ def test_the_page_shows_one_protocol_at_a_time(page):
         page.evaluate(
             "Promise.all([...document.images].map(image => image.decode())).then(all => all.length)"
         )
-        == 8
+        == 4
     )
+    assert page.locator(".film-strip canvas[data-painted]").count() == 4 * 8
 
 
 def test_the_gallery_filters(page):
     board = page.locator(".board:visible")
-    captions = board.locator(".error figcaption")
+    captions = board.locator(".error > figcaption")
     assert captions.all_inner_texts() == [
         "Miss · gradual · a · frames 50 to 70 · best candidate nearby 0.4",
         "False alarm · sharp · a · frames 80 to 81 · score 0.6",

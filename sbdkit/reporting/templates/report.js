@@ -1,16 +1,9 @@
-"use strict";
+import { element } from "web/dom.js";
+import { FilmStrip } from "web/strip.js";
+import { Timeline } from "web/timeline.js";
 
 const PAGE_SIZE = 40;
-const SVG = "http://www.w3.org/2000/svg";
 const data = JSON.parse(document.getElementById("review-data").textContent);
-
-// Names from users' files only ever enter the page as text nodes.
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
-}
 
 function addTabs(article) {
   const boards = [...article.querySelectorAll(".board")];
@@ -27,16 +20,12 @@ function addTabs(article) {
 }
 
 function track(label, frames, spansByType) {
-  const svg = document.createElementNS(SVG, "svg");
-  svg.setAttribute("viewBox", `0 0 ${frames} 1`);
-  svg.setAttribute("preserveAspectRatio", "none");
-  for (const type of ["ignored", "reference", "hit", "miss", "false-alarm"]) {
-    if (!spansByType[type]?.length) continue;
-    const path = svg.appendChild(document.createElementNS(SVG, "path"));
-    path.setAttribute("class", type);
-    path.setAttribute("d", spansByType[type].map(([pre, post]) => `M${pre} 0H${post}V1H${pre}Z`).join(""));
-  }
-  return [element("span", "", label), svg];
+  const types = ["ignored", "reference", "hit", "miss", "false-alarm"];
+  const spans = types.flatMap((colour) => (spansByType[colour] ?? []).map(([start, stop]) => ({ start, stop, colour })));
+  const line = new Timeline();
+  line.setFrames(0, frames);
+  line.setLanes([{ height: 14, spans }]);
+  return [element("span", "", label), line.node];
 }
 
 function timeline(video, runs) {
@@ -48,11 +37,9 @@ function timeline(video, runs) {
 function filmStrip(error) {
   if (error.strip === null) return element("p", "note", "No picture of this one is in the page.");
   const [pre, post] = error.span;
-  const image = element("img");
-  image.src = data.strips[error.strip];
-  image.alt = `Frames ${error.frames.join(", ")}`;
-  const numbers = error.frames.map((frame) => element("li", frame >= pre && frame <= post ? "within" : "", frame));
-  return element("div", "strip", image, element("ol", "", ...numbers));
+  const strip = new FilmStrip().show(error.frames, { classOf: (frame) => (frame >= pre && frame <= post ? "within" : "") });
+  strip.paintSheet(data.strips[error.strip]);
+  return strip.node;
 }
 
 function errorCard(error, review) {
