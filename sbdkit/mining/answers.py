@@ -53,13 +53,13 @@ class Review:
             self._detection = read_detection(self.candidates.folder, video_id)
         return self._detection
 
-    def marked(self, video_id: str) -> MarkedVideo:
-        """The video as it stands after all edits."""
+    def marked(self, video_id: str, *, detections: bool = True) -> MarkedVideo:
+        """The video as it stands after all edits. Without `detections`, it has only what was mined."""
         labels, edits = self.candidates.labels.get(video_id), self.log.edits(video_id)
-        video, found = self.video(video_id), self.detection(video_id)
+        video, found = self.video(video_id), self.detection(video_id) if detections else None
         return MarkedVideo(video, found, self.mined[video_id], labels, edits, self.log.threshold)
 
-    def all_marked(self) -> Iterator[MarkedVideo]:
+    def all_marked(self, *, detections: bool = True) -> Iterator[MarkedVideo]:
         """Each video about which a person or a label says anything."""
         self.log.catch_up()
         for video in self.candidates.videos:
@@ -67,13 +67,13 @@ class Review:
                 each.from_labels for each in self.mined[video]
             )
             if has_labels or self.log.edits(video):
-                yield self.marked(video)
+                yield self.marked(video, detections=detections)
 
     def answers(self) -> dict[int, Answer]:
         """The latest answer to each mined candidate that has one, from a reviewer or else from labels."""
         given = {
             mark.mined.key: Answer(decision.verdict, *decision.span, decision.by)
-            for marked in self.all_marked()
+            for marked in self.all_marked(detections=False)
             for mark in marked.marks.values()
             if mark.mined and (decision := mark.decision)
         }

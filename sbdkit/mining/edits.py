@@ -46,6 +46,8 @@ class Edit(BaseModel):
             raise ValueError("an answer needs the name of whoever gave it")
         if self.is_answer and not self.candidate:
             raise ValueError("an answer needs a candidate")
+        if (self.is_answer or self.is_range) and not {"pre_frame", "post_frame"} <= self.model_fields_set:
+            raise ValueError("it needs `pre_frame` and `post_frame`")
         if self.is_range and self.video is None:
             raise ValueError("a range needs a video")
         if (self.verdict == "threshold") != (self.threshold is not None):

@@ -155,6 +155,7 @@ def _renewed(
         name = found.detector or ""
     if not videos:
         raise runner.failures[0].error
+    warn(*(f"{failure}; it is left out" for failure in runner.failures))
 
     listed = {video.id: video for video in dataset.videos if video.id in videos}
     ordered = {
@@ -195,7 +196,7 @@ def detect_into(
     workspace: WorkspaceLike,
     runner: Runner,
 ) -> Iterator[Detection]:
-    """Keep each video's detection in the folder. One that fails is named in a warning."""
+    """Keep each video's detection in the folder. Those that fail are left in the runner."""
     if not videos:
         return
     find = plan_job(videos, detector, run, None, Options(), workspace, runner)
@@ -208,5 +209,3 @@ def detect_into(
         write_detection(detection_path(folder, found.id), found)
         yield found
     remove_journal(journal)
-    if len(videos) > 1:
-        warn(*(f"{failure}; it is left out" for failure in runner.failures))

@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -206,3 +207,10 @@ def test_it_plays_and_loops_and_comes_back_to_the_exact_frame(ffmpeg, serve, vis
     settle(page)
     expect(page.locator("#viewer")).not_to_have_attribute("data-playing", player)
     assert frame_shown(page.locator("#right"), name) == int(page.locator("#post").input_value())
+
+
+def test_the_benchmark_times_each_action(cli, browser, video):
+    # Playwright runs only once in a thread, and this one has the browser of the other tests.
+    with ThreadPoolExecutor(1) as pool:
+        table = pool.submit(cli, "bench", video, "--quick", "-s", "review").result().stdout
+    assert all(f", {action} " in table for action in ("open", "jump", "step"))

@@ -95,6 +95,16 @@ def test_no_file_is_served_but_the_videos_and_their_sheets(film, serve):
         assert ask(server, path) in (400, 404), path
 
 
+def test_a_folder_copied_under_an_open_page_keeps_its_answers(film, serve):
+    server = serve(film)
+    assert ask(server, "edit", answer()) == 200
+    token = server.session.token
+    for name in ("candidates.json", "answers.jsonl"):
+        Path(shutil.copy(f"reviews/film/{name}", "copy")).replace(f"reviews/film/{name}")
+    assert ask(server, "edit", answer(token, post=30), epoch=server.session.epoch) == 200
+    assert len(Review("reviews/film").log.history) == 2
+
+
 def test_malformed_edits_are_refused(film, serve):
     server = serve(film)
     wrong = [{"verdict": "wipe"}, {"post_frame": 120}, {"pre_frame": 70}, {"candidate": ["x", 1, 2]}]

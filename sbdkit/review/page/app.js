@@ -327,6 +327,8 @@ const actions = {
   endEarlier: nudge("post", -1),
   endLater: nudge("post", 1),
   addCut() {
+    const [left, right] = shownEnds();
+    if (right - left > 1) throw new Error("Step until the cut lies between the two pictures, and press again.");
     mustHaveSeen();
     return add("sharp", model.cursor - 1, model.cursor);
   },

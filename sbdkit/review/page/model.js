@@ -6,7 +6,7 @@ import { doubt, idOf, isDoubtful, isOpen } from "./marks.js";
 
 export const model = {
   by: sessionStorage.getItem("by") ?? review.by,
-  isForTruth: sessionStorage.getItem("purpose") === "truth",
+  isForTruth: (sessionStorage.getItem("purpose") ?? (review.isMined && "truth")) === "truth",
   video: null, // its place in the review
   facts: null, // what does not change about it
   clock: null,
