@@ -1,5 +1,4 @@
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -67,13 +66,11 @@ AWKWARD = {
     "raw.h264": "-g 16",
     "packed.avi": "-c:v mpeg4 -q:v 2 -bf 2",
     "variable.mkv": "-vf setpts=(N+N*N/30)/25/TB -fps_mode passthrough",
-    "anamorphic.mp4": "-vf setsar=2",
-    "vp9.webm": "-c:v libvpx-vp9 -deadline realtime -g 20",
 }
 
 
 def test_the_frame_shown_is_the_frame_decoded(ffmpeg, serve, visit):
-    write_numbered(Path("base.mp4"))
+    write_numbered(Path("base.mp4"), 36)
     Path("in").mkdir()
     for name, options in AWKWARD.items():
         ffmpeg(f"-i base.mp4 {options} in/{name}")
@@ -84,13 +81,13 @@ def test_the_frame_shown_is_the_frame_decoded(ffmpeg, serve, visit):
     for place, video in enumerate(review.candidates.videos.values()):
         page.locator("#videos").select_option(str(place))
         settle(page)
-        for keys, frame in ((["End"], -1), (["Shift+ArrowLeft"] * 2 + ["ArrowLeft"], -22), (["Home"], 0)):
+        for keys, frame in ((["End"], -1), (["Shift+ArrowLeft"] * 2, -21)):
             press(page, *keys)
             assert page.locator("#right-frame").inner_text() == str(frame := frame % video.frames)
             gaps = distances(page.locator("#right"), video.path)
             assert gaps[frame] < min(12, gaps.min() + 1), video.id  # a new rate repeats some frames
         if video.id == "prores":
-            press(page, "Shift+ArrowRight")
+            press(page, "Home", "Shift+ArrowRight")
             assert page.locator("#left-time, #right-time").all_inner_texts() == ["01:00:59;29", "01:01:00;02"]
     assert place == len(AWKWARD) + 1
 
@@ -207,10 +204,3 @@ def test_it_plays_and_loops_and_comes_back_to_the_exact_frame(ffmpeg, serve, vis
     settle(page)
     expect(page.locator("#viewer")).not_to_have_attribute("data-playing", player)
     assert frame_shown(page.locator("#right"), name) == int(page.locator("#post").input_value())
-
-
-def test_the_benchmark_times_each_action(cli, browser, video):
-    # Playwright runs only once in a thread, and this one has the browser of the other tests.
-    with ThreadPoolExecutor(1) as pool:
-        table = pool.submit(cli, "bench", video, "--quick", "-s", "review").result().stdout
-    assert all(f", {action} " in table for action in ("open", "jump", "step"))

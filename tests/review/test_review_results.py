@@ -188,3 +188,10 @@ def test_wrong_sources_are_explained(cli, film):
     assert "leave out -d" in cli("review", "reviews/film", "-d", "histogram", status=2).stderr
     assert "neither empty" in cli("review", "film.mp4", "--folder", ".", status=1).stderr
     assert [path.name for path in Path("reviews").iterdir()] == ["film"]
+
+
+def test_the_benchmark_prepares_a_run_that_opens(cli, video, browser):
+    cli("bench", video, "--quick", "-s", "review", "--inputs", "kept", "--prepare-only")
+    (saved,) = Path("kept").glob("*.parquet")
+    (found,) = corrected_run(open_review(saved)).videos
+    assert (len(found.shots), found.frames) == (10, sbdkit.detect(found.path, "histogram").frames)

@@ -8,6 +8,7 @@ import pytest
 from sbdkit import UsageError
 from sbdkit.mining import Review, mine
 from sbdkit.review.server import ReviewServer
+from sbdkit.writers.formats import FORMATS
 from tests.support.grey_videos import JumpDetector
 
 JSON = {"Content-Type": "application/json"}
@@ -103,6 +104,21 @@ def test_a_folder_copied_under_an_open_page_keeps_its_answers(film, serve):
         Path(shutil.copy(f"reviews/film/{name}", "copy")).replace(f"reviews/film/{name}")
     assert ask(server, "edit", answer(token, post=30), epoch=server.session.epoch) == 200
     assert len(Review("reviews/film").log.history) == 2
+
+
+def test_the_page_exports_every_format_and_clips(film, serve, ffmpeg_binary):
+    server = serve(film)
+    for name in (*FORMATS, "clips"):
+        assert ask(server, "export", {"video": 0, "to": name}) == 200, name
+    exports = Path("reviews/film/exports")
+    assert len(list(exports.iterdir())) == len(FORMATS) + 1
+    assert [len(list((exports / name).iterdir())) for name in ("clips", "thumbnails")] == [3, 3]
+
+
+def test_a_released_folder_is_served_without_its_videos(serve):
+    server = serve(Review(shutil.copytree(Path(__file__).parents[1] / "released/format-1/candidates", "old")))
+    assert [ask(server, name) for name in ("video?video=1", "frame?video=1&frame=45")] == [200, 200]
+    assert [mark["verdict"] for mark in server.session.state(0, "ann")["queue"]] == ["gradual", "sharp"]
 
 
 def test_malformed_edits_are_refused(film, serve):

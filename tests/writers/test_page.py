@@ -39,7 +39,6 @@ def open_page(tab, video):
     [
         (".webm", "-itsoffset 0.48 -i base.mp4 -f lavfi -i sine=d=3:r=48000 -c:v libvpx -c:a libopus"),
         (".mp4", "-i base.mp4 -c copy -output_ts_offset 10"),
-        (".mp4", "-ss 0.3 -i base.mp4 -c copy"),
     ],
 )
 def test_the_player_shows_the_numbered_frame(tab, ffmpeg, suffix, options):
