@@ -24,7 +24,8 @@ def write_video(
 
     `options` are libx264's, in place of `crf` and the usual preset.
     """
-    options = dict(options or {"crf": str(crf), "preset": "veryfast"})
+    # With AVX-512, x264's own macroblock tree gives small frames other bytes from one run to the next.
+    options = dict(options or {"crf": str(crf), "preset": "veryfast", "x264-params": "cpu-independent=1"})
     converter = VideoReformatter()
     with atomic_file(path) as scratch, av.open(f"file:{scratch}", "w") as container:
         stream = container.add_stream("libx264", rate, options=options)
