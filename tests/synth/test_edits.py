@@ -35,7 +35,9 @@ def plan(seed, frames=200, **style):
 
 def test_no_tensor_of_the_renderer_stays_behind_on_the_cpu():
     """Like a GPU, the device "meta" refuses to mix its tensors with the CPU's."""
-    rows = np.concatenate([plan(seed, cut_share=0.1, distractions=5).rows for seed in range(40)])
+    edits = [plan(seed, cut_share=0.1, distractions=5) for seed in range(20)]
+    edits += [plan(0, cut_share=0, distractions=0, effects=[name]) for name in EFFECTS]
+    rows = np.concatenate([edit.rows for edit in edits])
     assert set(rows["mix"][rows["progress"] > 0]) == set(Mix)
     frames = Renderer(Patterns(), SIZE, device="meta").render(rows)
     assert (frames.device.type, len(frames)) == ("meta", len(rows))

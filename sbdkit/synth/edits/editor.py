@@ -97,8 +97,8 @@ class Editor:
         previous: _Shot | None = None
         effect, lead_in = None, 0
         while done < frames:
-            if previous and not effect and not is_sparse and draw.chance(0.035 * self.style.distractions):
-                for beat in self._montage(previous, draw):
+            if previous and not effect and not is_sparse and draw.chance(0.11 * self.style.distractions):
+                for beat in (self._montage if draw.chance(0.28) else self._jump_cuts)(previous, draw):
                     transitions.append(Transition(Kind.SHARP, done - 1, done))
                     parts.append(neutral_rows(len(beat.rows)))
                     parts[-1]["old"] = beat.rows
@@ -200,6 +200,18 @@ class Editor:
             frame_shot(rows["picture"], draw)
             shots.append(_Shot(np.repeat(rows[:1], frames) if is_still else rows, take))
         return shots[1:]
+
+    def _jump_cuts(self, previous: _Shot, draw: Sampler) -> list[_Shot]:
+        """A fixed camera with the pauses taken out, so that nothing but the subject gives the cuts away."""
+        for _ in range(_JUMP_TRIES):
+            take = self._any_take(draw, unlike=previous.take)
+            shots = [_Shot(filmed_shot(take, draw.count(12, 35), draw), take)]
+            for _ in range(draw.count(2, 4)):
+                if shot := self._jump(draw.count(12, 35), shots[-1].rows, take, None, draw):
+                    shots.append(shot)
+            if len(shots) > 1:
+                return shots
+        return []
 
     def _any_take(self, draw: Sampler, unlike: Take | None = None) -> Take:
         index = int(np.searchsorted(self._totals, draw.between(0, self._totals[-1]), "right"))
