@@ -117,6 +117,9 @@ class Series(Written):
     def path(self, number: int, count: int) -> Path:
         return self.folder / f"{self._stem}-{number:0{max(3, len(str(count)))}d}{self._suffix}"
 
+    def among(self, present: Numbered) -> list[str]:
+        return present.get((self._stem, self._suffix), [])
+
     def check_all(self, present: Numbered, overwrite: bool) -> None:
         """`present` is `numbered_files` of the folder, which many videos may share."""
         if isinstance(self._source, Path) and self._source.is_fifo():
@@ -124,7 +127,7 @@ class Series(Written):
         if real_path(self.folder) == self._source:
             raise UsageError(f"{self.folder}: outputs cannot go among a video's own images")
         check_writable(self.path(1, 1))
-        for name in present.get((self._stem, self._suffix), []):
+        for name in self.among(present):
             if real_path(self.folder / name) == self._source:
                 raise UsageError(f"{self.folder / name}: an input cannot be an output")
             self.check(name, overwrite)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 UNCUT = math.nan
 """As `cut_at`: the candidates are still to be cut from the frame scores."""
+_NAME_THE_VIDEO = "name the video, and the run with --run"
 _NO_TIMES = Timeline(np.zeros(1, np.int64), Fraction(1))
 _VIDEO_FIELDS = [each.name for each in fields(Video)]
 
@@ -92,8 +93,19 @@ class Detection(Video):
     def source(self) -> Path | Url:
         """What to open. A URL that was read from a stored result is only text: the user has not named it."""
         if not isinstance(self.path, Path | Url):
-            raise InputError(self.id, "this needs the video's file, and the result names none")
+            cause = "a stored URL is not opened" if self.path else "the result names none"
+            raise InputError(self.id, f"this needs the video's file, and {cause}; {_NAME_THE_VIDEO}")
+        if self.has_another_file:
+            cause = "it has changed since its shots were found; detect again or, if its frames are the same,"
+            raise InputError(self.path, f"{cause} {_NAME_THE_VIDEO}")
         return self.path
+
+    @property
+    def has_another_file(self) -> bool:
+        """Whether its file has changed size since. Its time says nothing, since a copy has a new one."""
+        if not (self.stamp and isinstance(self.path, Path) and self.path.is_file()):
+            return False
+        return self.stamp.partition(":")[0] != str(self.path.stat().st_size)
 
     @property
     def candidates(self) -> tuple[Transition, ...]:
@@ -113,7 +125,7 @@ class Detection(Video):
     @cached_property
     def shots(self) -> list[Shot]:
         if not self.has_times:
-            raise InputError(self.id, "its result lacks frame times; name the video, and the run with --run")
+            raise InputError(self.id, f"its result lacks frame times; {_NAME_THE_VIDEO}")
         return find_shots(self.transitions, self.frame_range, self.timeline.time, self.rules)
 
     def check_fit(self, frames: int, run: str | Path) -> None:

@@ -17,7 +17,7 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.media import Length, Size, Timeline
 from sbdkit.core.results import Detection, Run
 from sbdkit.core.shots import Shot, ShotRules
-from sbdkit.core.transitions import Kind, Transition
+from sbdkit.core.transitions import Kind, Transition, cut_scores
 from sbdkit.core.urls import is_url
 from sbdkit.core.version import check_format
 from sbdkit.datasets.readers.base import Format
@@ -135,7 +135,12 @@ def detection_from(
             not row.passes(threshold) or row.problem or row.kind is Kind.IGNORE or fields["rules"].min_length
         ):
             kept.append(row)
-    detection = Detection(video, tuple(sorted(kept, key=itemgetter(1, 2))), **fields)
+    kept.sort(key=itemgetter(1, 2))
+    if (cut_at := fields.get("cut_at")) is not None and "frame_scores" in fields:
+        as_cut = cut_scores(fields["frame_scores"], cut_at, fields.get("first_frame", 0))
+        if [row[:3] for row in kept] != [row[:3] for row in as_cut]:
+            del fields["cut_at"]  # edited, and cutting again at another threshold would lose the edits
+    detection = Detection(video, tuple(kept), **fields)
     if detection.has_times:
         detection.check_fit(len(detection.timeline), file)
     return detection

@@ -57,6 +57,9 @@ class Detector(Scanner, Protocol):
 class Identity(str):
     """A `weights_hash` that is known to cover code and decoding too."""
 
+    # If the detector declared none, its attributes stood in, and those can change. Then: what else went in.
+    besides_attributes: tuple[str, ...] | None = None
+
 
 @dataclass(frozen=True)
 class DetectorSpec:
@@ -90,10 +93,13 @@ def identity(detector: object, *more: str) -> Identity:
     """A hash that changes whenever the results could: with the detector's state or code, or with decoding."""
     state: object = getattr(detector, "weights_hash", None)
     if isinstance(state, Identity):
-        return state
-    if state is None:
+        if state.besides_attributes is None:
+            return state
+        more, state = state.besides_attributes, None
+    if by_attributes := state is None:
         try:
-            state = hashlib.sha256(pickle.dumps(vars(detector))).hexdigest()
+            attributes = {name: each for name, each in vars(detector).items() if name != "weights_hash"}
+            state = hashlib.sha256(pickle.dumps(attributes)).hexdigest()
         except Exception:  # what cannot be compared is never taken to be the same
             state = os.urandom(16)
     parts = [state, getattr(detector, "frame_size", None), _own_code_hash(), *more]
@@ -103,7 +109,9 @@ def identity(detector: object, *more: str) -> Identity:
         package = (each.__module__ or "").partition(".")[0]
         if package not in _KNOWN_PACKAGES:
             parts.append(_code_hash(each))
-    return Identity(hashlib.sha256(repr(parts).encode()).hexdigest())
+    found = Identity(hashlib.sha256(repr(parts).encode()).hexdigest())
+    found.besides_attributes = more if by_attributes else None
+    return found
 
 
 @lru_cache(256)

@@ -99,9 +99,13 @@ def _made(maker: Any, folder: Path | None, device: str, *hashes: str) -> Any:
     detector = maker
     if isinstance(maker, type) or (callable(maker) and not hasattr(maker, "scan")):
         taken = inspect.signature(maker).parameters
-        detector = maker(
-            **{key: value for key, value in [("folder", folder), ("device", device)] if key in taken}
-        )
+        arguments = {key: value for key, value in [("folder", folder), ("device", device)] if key in taken}
+        try:
+            inspect.signature(maker).bind(**arguments)
+        except TypeError as error:
+            name = getattr(maker, "__name__", "the detector")
+            raise UsageError(f"{name} cannot be made ({error}): give that argument a default") from error
+        detector = maker(**arguments)
     with suppress(AttributeError):  # one with fixed slots gets its identity when it is run
         object.__setattr__(detector, "weights_hash", identity(detector, *hashes))
     return detector

@@ -19,7 +19,7 @@ from sbdkit.core.results import UNCUT, Detection
 from sbdkit.core.shots import ShotRules
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.detectors.base import DetectorSpec, Findings
+from sbdkit.detectors.base import DetectorSpec
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike, load_detector
 from sbdkit.video.decoder import RateLike, Source, VideoReader
 from sbdkit.video.frames import CropLike, FrameBatch
@@ -208,8 +208,12 @@ class _Scan:
 
     def candidates(self) -> Iterator[Transition]:
         batches = self._batches()
-        for found in self._spec.scan(batches):
-            candidates, scores = found if isinstance(found, Findings) else ((), found)
+        scan: object = self._spec.scan(batches)
+        if not isinstance(scan, Iterable):
+            raise SbdkitError(f"the scan of the detector {self._spec.name} must yield, not give {scan!r:.40}")
+        for found in scan:
+            is_pair = isinstance(found, tuple) and len(found) == 2 and not np.isscalar(found[0])
+            candidates, scores = found if is_pair else ((), found)
             self._scores.append(np.ravel(scores))
             self._gave_candidates |= len(candidates) > 0
             yield from self._reader.without_repairs(map(self._placed, candidates))

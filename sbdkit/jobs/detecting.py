@@ -143,7 +143,7 @@ def _plan_from_run(
     finder = Finder(options, None, run_label(run, found), bool(saved))
     if not saved:
         return match_run(list_videos(named), found, run, run_format), finder
-    videos = [VideoFile.of(each.id, each.path)._replace(given=each) for each in found.videos]
+    videos = [VideoFile.of(each.id, each.path)._replace(given=each, is_saved=True) for each in found.videos]
     for video, given in zip(videos, found.videos, strict=True):
         if not given.has_times and not video.stamp:
             raise without_times(given, finder.run)

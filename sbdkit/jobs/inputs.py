@@ -26,6 +26,7 @@ class VideoFile(NamedTuple):
     size: int = 0  # in bytes, to tell long jobs from short ones
     modified_ns: int = 0
     given: Detection | None = None  # from a run that stands in for the detector
+    is_saved: bool = False  # only `given` names the file, so it must be the one that was examined
 
     @classmethod
     def of(cls, video_id: str, path: Named | None) -> Self:
@@ -51,7 +52,7 @@ class VideoFile(NamedTuple):
     @contextmanager
     def opened(self) -> Iterator[Path | Url]:
         """What to give the decoder. Errors name the video's own place, not that of a scratch copy."""
-        if (path := self.path) is None:
+        if (path := self.given.source if self.given and self.is_saved else self.path) is None:
             raise InputError(self.id, "there is no file for this video")
         if not is_storage_uri(path):
             yield path

@@ -98,6 +98,9 @@ def match_run(videos: list[VideoFile], run: Run, source: RunLike, format: str | 
         and _is_for_any_video(run, source, format, Path(videos[0].place or ""))
     ):
         claims[run.videos[0].id] = claims[None]
+    for video in videos:
+        if (found := by_file.get(real_path(Path(video.place or video.id)))) and found.has_another_file:
+            warn(f"{video.place}: it has changed since {run_label(source, run)} was made")
     # Where files of one name all match the same video of the run, only its own id gets it.
     parts = {
         claimant: by_id[name]

@@ -1,7 +1,7 @@
 """Splitting videos into their shots."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -14,9 +14,9 @@ from sbdkit.clips.encoding import encode_clips
 from sbdkit.clips.pictures import Encoding
 from sbdkit.clips.tool import find_ffmpeg
 from sbdkit.core.errors import InputError, UsageError, warn
-from sbdkit.core.files import remove_journal
+from sbdkit.core.files import real_path, remove_journal
 from sbdkit.core.media import Length, LengthLike, parse_length
-from sbdkit.core.overwriting import Series, numbered_files
+from sbdkit.core.overwriting import Numbered, Series, numbered_files
 from sbdkit.core.progress import Progress, beating, no_progress
 from sbdkit.core.results import Detection
 from sbdkit.core.shots import Shot, find_shots
@@ -100,6 +100,7 @@ def split(
         find, Path(folder), None if copy else Encoding(crf, preset), parse_length(skip_shorter or 0)
     )
     listing = lru_cache(16)(numbered_files)
+    runner.videos = work.without_own_clips(runner.videos, listing)
     for video in runner.videos:
         is_stream = isinstance(video.path, str) and not is_storage_uri(video.path)
         if copy and (is_stream or (isinstance(video.path, Path) and video.path.is_dir())):
@@ -151,6 +152,23 @@ class _Splitter:
     def series(self, video: VideoFile) -> Series:
         suffix = ".mp4" if self.encoding else copy_suffix(Path(video.place or ""))
         return Series(self.folder, video.id, video.path, suffix)
+
+    def without_own_clips(
+        self, videos: Sequence[VideoFile], listing: Callable[[Path], Numbered]
+    ) -> Sequence[VideoFile]:
+        """Clips of an earlier run may lie among the inputs. Any other input with a clip's name is refused."""
+        is_ours = {}
+        for series in map(self.series, videos if self.folder.is_dir() else ()):
+            for name in series.among(listing(series.folder)):
+                is_ours[os.fspath(real_path(series.folder / name))] = series.is_unchanged(name)
+        kept = []
+        for video in videos:
+            place = os.fspath(real_path(video.path)) if is_ours and isinstance(video.path, Path) else ""
+            if place not in is_ours:
+                kept.append(video)
+            elif not is_ours[place]:
+                raise UsageError(f"{video.path}: an input cannot be an output; choose another folder with -o")
+        return kept
 
     def load(self, record: dict[str, Any], video: VideoFile) -> _Result:
         series, clips = self.series(video), []

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import SbdkitError, UsageError
+from sbdkit.core.files import real_path
 from sbdkit.core.ids import match_ids
-from sbdkit.core.results import Run
+from sbdkit.core.results import Detection, Run
 from sbdkit.core.transitions import Kind
 from sbdkit.core.wording import a_few, counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
@@ -52,14 +54,19 @@ class Reference:
         )
 
     def within(self, runs: Iterable[Run]) -> Self:
-        """With the labels flagged that lie past the end of a video which one of the runs decoded whole."""
+        """With the labels flagged that lie past the end of a video which one of the runs decoded whole.
+
+        A run on a shorter copy says nothing of the labels, so it must be of any file that the dataset has.
+        """
         lengths: dict[str, int] = {}
+        files = {video.id: video.path for video in self.dataset.videos}
         for run in runs:
             found = {each.id: each for each in run.videos}
             if any(each.reached_end for each in run.videos):
                 for name, other in match_ids([video.id for video in self.dataset.videos], found).items():
-                    if found[other].reached_end and not found[other].warnings:
-                        lengths[name] = max(lengths.get(name, 0), len(found[other].timeline))
+                    each = found[other]
+                    if each.reached_end and not each.warnings and _may_be_of(each, files[name]):
+                        lengths[name] = max(lengths.get(name, 0), len(each.timeline))
         videos, past_end = [], []
         for video in self.videos:
             frames = lengths.get(video.id)
@@ -135,6 +142,14 @@ class Reference:
             rows += [SPLIT_WITHOUT_CUTS] * (video.split == SPLIT_WITHOUT_CUTS)
             digest.update("\n".join([video.id.casefold(), *rows, "\n"]).encode(errors="backslashreplace"))
         return digest.hexdigest()[:10]
+
+
+def _may_be_of(found: Detection, file: Path | None) -> bool:
+    if file is None or not file.exists():
+        return True
+    if found.stamp and file.is_file():
+        return not replace(found, path=file).has_another_file
+    return isinstance(found.path, Path) and real_path(found.path) == real_path(file)
 
 
 def _select(dataset: Dataset, names: Collection[str] | None) -> list[Video]:

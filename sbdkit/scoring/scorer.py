@@ -118,8 +118,8 @@ def _caveats(run: str, paired: Sequence[PairedVideo]) -> Iterator[str]:
 def _is_partial(video: Video, found: Detection) -> bool:
     if not found.has_times or found.first_frame:
         return found.has_times
-    if found.reached_end and not found.warnings:
-        return False
+    if found.reached_end and not found.warnings:  # unless it was made on a shorter copy
+        return any(row.post_frame >= len(found.timeline) for row in video.transitions)
     known = max([video.frames or 0, *(row.post_frame + 1 for row in video.transitions)])
     return len(found.timeline) < known or (found.reached_end is False and not video.frames)
 

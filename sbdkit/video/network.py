@@ -39,10 +39,21 @@ class Fetcher:
         self._stream = stream
         self._timeout = timeout
         self._session = requests.Session()
+        self._has_failed = False
 
     def __call__(self, url: str, flags: int, options: dict[str, str]) -> Any:
+        # FFmpeg goes on to the next part. PyAV keeps one error to raise, and prints any that it replaces.
+        if self._has_failed:
+            return io.BytesIO()
+        try:
+            return self._open(url, options)
+        except InputError:
+            self._has_failed = True
+            raise
+
+    def _open(self, url: str, options: dict[str, str]) -> Any:
         if url.startswith(("crypto+", "crypto:")):
-            with self(url[len("crypto+") :], flags, options) as encrypted:
+            with self._open(url[len("crypto+") :], options) as encrypted:
                 return _decrypted(encrypted, options["key"], options["iv"])
         if url.startswith("data:"):  # a key within the playlist
             with urlopen(url) as inline:

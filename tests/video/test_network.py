@@ -117,6 +117,16 @@ def test_no_part_comes_from_an_untrusted_server(serve, stream, listing, part, is
     assert bad.requests == 0
 
 
+def test_many_untrusted_parts_give_one_error_and_no_traceback(serve, stream, capfd):
+    stream("")
+    good, bad = serve(), serve("bad")
+    playlist = Path("hls/a.m3u8")
+    playlist.write_text(playlist.read_text().replace("\na", f"\n{bad.url}/hls/a"))
+    with pytest.raises(InputError, match=r"no trusted, secure connection to .*a0\.ts$"):
+        decode(f"{good.url}/hls/a.m3u8")
+    assert "PyAV" not in "".join(capfd.readouterr())
+
+
 def test_a_whole_file_is_checked_after_a_redirect_and_by_its_host_name(serve, ffmpeg, monkeypatch):
     ffmpeg("-i BASE -c copy a.ts")
     good, bad, other = serve(), serve("bad"), serve("other", "other.invalid")

@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import atomic_file, portable_path
+from sbdkit.core.ids import VIDEO_SUFFIXES
 from sbdkit.core.results import Detection, Run
 from sbdkit.core.transitions import Kind, Origin, Transition
 from sbdkit.core.version import check_format
@@ -69,6 +70,8 @@ def write_run(run: "RunLike", file: str | os.PathLike[str]) -> None:
     """Write anything that `load_run` takes to `file`, as one table."""
     from sbdkit.datasets.loading import load_run
 
+    if Path(file).suffix.lower() in VIDEO_SUFFIXES:
+        raise UsageError(f"{file}: that is a video's name; a run is a .parquet file")
     with atomic_file(Path(file)) as scratch:
         write_detections(load_run(run).videos, scratch)
 
