@@ -1,5 +1,6 @@
 """How the `fast` network learns: targets, loss, validation and export."""
 
+import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -18,7 +19,7 @@ from torch.nn import functional
 
 from sbdkit.core.checking import STRICT
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import InputError
+from sbdkit.core.errors import InputError, SbdkitWarning
 from sbdkit.core.results import Run
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace
@@ -44,6 +45,7 @@ from sbdkit.detectors.model_folder import ModelInfo, write_model_info
 from sbdkit.detectors.scanning import detect
 from sbdkit.detectors.torch_models import save_weights
 from sbdkit.scoring import score
+from sbdkit.scoring.result import Score
 from sbdkit.synth.edits import EFFECTS, Style
 from sbdkit.synth.mattes import MATTES
 from sbdkit.training.bootstrap import NO_PLACES, with_errors, wrong_gaps
@@ -154,8 +156,7 @@ class FastTask:
             logits = self.network(frames[None])[0].cpu().numpy()
             truth.append(Video(str(place), tuple(transitions)))
             found.append(Video(str(place), tuple(find_candidates(logits))))
-        run = Run("network", tuple(found), threshold=self.settings.threshold)
-        return score(Dataset("validation", tuple(truth)), run, "transnet").f1
+        return _score(truth, found, self.settings.threshold).f1
 
     def export(self, folder: Path, training: dict[str, Any]) -> None:
         save_weights(self._fast, folder)
@@ -167,14 +168,19 @@ class FastTask:
         write_model_info(folder, ModelInfo("fast", self.settings.threshold, asdict(settings), training))
 
 
+def _score(truth: Sequence[Video], found: Sequence[Video], threshold: float) -> Score:
+    """A scorer's caveats, such as many ignore ranges, are for scores that get published."""
+    with warnings.catch_warnings(action="ignore", category=SbdkitWarning):
+        return score(Dataset("truth", tuple(truth)), Run("found", found, threshold=threshold), "transnet")
+
+
 def calibrate(detector: FastDetector, videos: Sequence[Video]) -> Calibration:
     """From what the detector finds in labelled videos. Sure candidates are matched first, as in a curve."""
     found = tuple(Video(video.id, detect(video.path, detector).candidates) for video in videos if video.path)
     hits: list[Transition] = []
     false_alarms: list[Transition] = []
     for high, low in pairwise(_CALIBRATION_BANDS):
-        run = Run(detector.name, found, threshold=low)
-        for matchings in score(Dataset("held out", tuple(videos)), run, "transnet").matchings.values():
+        for matchings in _score(videos, found, low).matchings.values():
             hits += (row for row in matchings["all"].finders if not row.passes(high))
             false_alarms += (row for row in matchings["all"].false_alarms if not row.passes(high))
     return Calibration.fit(hits, false_alarms)

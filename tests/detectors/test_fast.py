@@ -111,7 +111,7 @@ def test_calibration_recovers_how_far_each_kind_is_overrated():
     fitted = Calibration.fit(hits, false_alarms)
     assert fitted.slope == pytest.approx(0.8, abs=0.06)
     assert fitted.offsets == pytest.approx(
-        {"sharp": 0.5, "wipe": -1.5, "dissolve": 0, "fade": 0, "other": 0}, abs=0.15
+        {"sharp": 0.5, "wipe": -1.5, "dissolve": -0.43, "fade": -0.43, "other": -0.43}, abs=0.15
     )
     scores = [fitted(Transition(Kind.WIPE, 0, 9, score)).score for score in (0, 0.5, 1)]
     assert scores == pytest.approx([0, logistic(-1.5), 1], abs=0.03)
@@ -159,7 +159,7 @@ def test_the_torch_and_onnx_forms_agree(fast, long_edit):
 
 
 @torch.no_grad()
-def test_mixed_precision_keeps_the_chances(long_edit):
+def test_mixed_precision_keeps_the_probabilities(long_edit):
     network, frames = load_network(SHIPPED_MODEL).eval(), torch.from_numpy(long_edit[None, 100:160])
     with torch.autocast("cpu", torch.bfloat16):
         mixed = network(frames)

@@ -95,7 +95,7 @@ def test_saved_run_keeps_no_url_to_open():
     write_outputs(detection_of([], path="file:///a.mp4"), "r.json")
     (saved,) = load_detections("r.json")
     assert saved.path == "file:///a.mp4"
-    with pytest.raises(InputError, match="names none"):
+    with pytest.raises(InputError, match="a stored URL is not opened"):
         write_outputs(saved, "pictures/")
 
 

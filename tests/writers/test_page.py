@@ -58,8 +58,9 @@ def test_the_player_shows_the_numbered_frame(tab, ffmpeg, suffix, options):
         expect(tab.locator("#screen")).to_have_attribute("data-frame", str(frame))
         assert (tab.locator("#frame").inner_text(), current_shot(tab)) == (str(frame), shot)
         # A file's pixels may not be read by a page, so the picture is taken from the screen.
-        picture = base64.b64encode(tab.locator("video").screenshot()).decode()
-        assert frame_shown(cropped(tab, picture), video) == frame
+        # The screen follows the player's word by a moment.
+        pictures = (base64.b64encode(tab.locator("video").screenshot()).decode() for _ in range(5))
+        assert any(frame_shown(cropped(tab, picture), video) == frame for picture in pictures)
 
 
 def cropped(tab, picture):

@@ -14,8 +14,8 @@ from sbdkit.detectors.fast.layout import KINDS
 _KINDS = (Kind.SHARP, *KINDS)
 # In fitting, no score is surer than this, or a few wrong labels would flatten the slope.
 _SUREST = 0.99
-# How firmly the slope and each offset are held at "no change". A kind with few candidates stays near it.
-_SLOPE_PRIOR, _OFFSET_PRIOR = 10.0, 3.0
+# How firmly the slope is held at 1, and each offset near their mean, where a kind with few candidates stays.
+_SLOPE_PRIOR, _OFFSET_PRIOR, _MEAN_PRIOR = 10.0, 3.0, 0.2
 _MIN_SLOPE = 0.1
 
 
@@ -41,6 +41,7 @@ class Calibration:
         is_hit = np.arange(len(candidates)) < len(hits)
         unchanged = np.array([1.0, *(0 for _ in _KINDS)])
         prior = np.diag([_SLOPE_PRIOR, *(_OFFSET_PRIOR for _ in _KINDS)])
+        prior[1:, 1:] -= (_OFFSET_PRIOR - _MEAN_PRIOR) / len(_KINDS)
         # The largest curvature that the loss can have, with which no step overshoots
         curvature, weights = features.T @ features / 4 + prior, unchanged
         for _ in range(2000):
