@@ -40,6 +40,7 @@ def write_history(folder: Path, history: Sequence[LogEntry]) -> None:
     ):
         axes.plot(steps, values, marker=".")
         axes.set(xlabel="step", ylabel=label)
+        axes.locator_params("x", nbins=5)
         axes.grid(alpha=0.3)
     with atomic_file(folder / "training.png") as scratch:
         figure.savefig(scratch, dpi=90)
