@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sbdkit
-from sbdkit.video import Size
+from sbdkit.video import Size, read_frames
 from tests.support.filmed import joined, shot
 
 SIZE = Size(96, 64)
@@ -72,3 +72,12 @@ def test_the_scores_on_the_dev_sets_are_those_of_the_model_card(shared, name, er
     dataset = sbdkit.load_dataset(shared / "edited" / name)
     counts = sbdkit.score(dataset, sbdkit.detect_videos(dataset).run, "transnet").total["all"]
     assert counts.fp + counts.fn == pytest.approx(errors, abs=3)
+
+
+@pytest.mark.xfail(reason="with both shots moving, this wipe passes for something crossing the lens")
+def test_a_wipe_between_two_handheld_shots_is_found(shared):
+    old = read_frames(shared / "footage/msvd/msvd_042.mp4", SIZE, 0, 100)
+    new = read_frames(shared / "footage/autoeval_video/autoeval_video_067.mp4", SIZE, 0, 50)
+    is_new = (FRAMES[:, None] - 50) / 25 >= np.linspace(1, 0.01, SIZE.width)
+    frames = np.where(is_new[:, None, :, None], new[np.maximum(FRAMES - 50, 0)], old)
+    assert [row.kind for row in sbdkit.detect(frames).transitions] == ["wipe"]
