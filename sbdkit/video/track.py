@@ -66,6 +66,7 @@ class Track(FrameSource):
         first = self.demuxer.first_of(frames)
         self._frames = _put_back(deque([first]), frames)
         self.reorders = codec.has_b_frames
+        self.timecode = self.timecode or _timecode(first.metadata)  # from a GOP header or an SEI message
         return first
 
     def _kept(self, packets: Iterator[Packet], opening: list[Packet]) -> Iterator[Packet]:
