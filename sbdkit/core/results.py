@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
@@ -14,6 +15,13 @@ from numpy.typing import NDArray
 
 from sbdkit.core.dataset import Dataset, Video
 from sbdkit.core.errors import InputError
+from sbdkit.core.measures import (
+    FRAME_MEASURES,
+    FrameMeasures,
+    ShotMeasures,
+    measure_shots,
+    without_outer_fades,
+)
 from sbdkit.core.media import Size, Timeline
 from sbdkit.core.shots import Shot, ShotRules, find_shots, keep_boundaries
 from sbdkit.core.transitions import Transition, cut_scores
@@ -50,6 +58,9 @@ class Detection(Video):
     frame_scores: NDArray[np.float32] = field(
         default_factory=lambda: np.zeros(0, np.float32), repr=False, compare=False
     )  # one a frame, and 0 before `first_frame`; or none
+    frame_measures: FrameMeasures = field(
+        default_factory=lambda: np.zeros(0, FRAME_MEASURES), repr=False, compare=False
+    )  # likewise
     cut_at: float | None = field(default=None, repr=False)  # if the rows were cut from those: the threshold
     detector: str | None = None
     weights_hash: str | None = field(default=None, repr=False)  # the detector's identity
@@ -126,7 +137,35 @@ class Detection(Video):
     def shots(self) -> list[Shot]:
         if not self.has_times:
             raise InputError(self.id, f"its result lacks frame times; {_NAME_THE_VIDEO}")
-        return find_shots(self.transitions, self.frame_range, self.timeline.time, self.rules)
+        frames = self.frame_range
+        if self.is_measured and not self.rules.gapless:
+            frames = without_outer_fades(self.frame_measures, frames, len(self.timeline) / self.timeline.end)
+        # The minimum length has had its say in `boundaries`, and must not drop more of them for a fade.
+        return find_shots(self.transitions, frames, self.timeline.time, replace(self.rules, min_length=None))
+
+    @property
+    def is_measured(self) -> bool:
+        """False for a run of format 1 or of another tool, and for a detector of frames below 48×32."""
+        return 0 < len(self.timeline) <= len(self.frame_measures)
+
+    @cached_property
+    def measures(self) -> list[ShotMeasures]:
+        """What each of the `shots` looks like."""
+        if not self.is_measured:
+            raise InputError(self.id, f"its result lacks the measures of its frames; {_NAME_THE_VIDEO}")
+        return self.measure(self.shots)
+
+    def measure(self, shots: Sequence[Shot]) -> list[ShotMeasures]:
+        """The same for any stretches, in order, of the frames examined."""
+        firsts, scores = [shot.first_frame for shot in shots], [0.0] * len(shots)
+        for row in self.candidates:
+            # It is inside a shot that holds a blended frame of it, or both sides of it.
+            for at in range(max(0, bisect_right(firsts, row.pre_frame) - 1), len(shots)):
+                if firsts[at] >= row.post_frame:
+                    break
+                if shots[at].last_frame > row.pre_frame:
+                    scores[at] = max(scores[at], 1.0 if row.score is None else row.score)
+        return measure_shots(self.frame_measures, shots, self.size, scores)
 
     def check_fit(self, frames: int, run: str | Path) -> None:
         """Refuse transitions that a video of this length cannot have."""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sbdkit.core.errors import InputError
+from sbdkit.core.measures import FRAME_MEASURES
 from sbdkit.core.media import Length, Size, Timeline
 from sbdkit.core.results import Detection, Run
 from sbdkit.core.shots import Shot, ShotRules
@@ -75,7 +76,9 @@ _DETECTION = VIDEO_COLUMNS | {
 _RULES = {"gapless": FLAG, "min_length": _LENGTH, "max_length": _LENGTH}
 _TIMES = dict.fromkeys(("time_base", "offset", "first_timestamp"), FRACTION)
 _DURATIONS = {"durations": Column("int64[]", np.asarray, np.asarray)}
+_MEASURES = {f"frame_{name}": name for name in FRAME_MEASURES.names or ()}
 RUN_COLUMNS = _DETECTION | _RULES | _TIMES | _DURATIONS
+RUN_COLUMNS |= dict.fromkeys(_MEASURES, Column("int16[]", np.asarray, np.asarray))
 
 _PLAIN_KEYS = (
     "path",
@@ -89,6 +92,7 @@ _PLAIN_KEYS = (
     "threshold",
 )
 PACKED: dict[str, np.dtype[Any]] = {"durations": np.dtype("<i8"), "frame_scores": np.dtype("<f4")}
+PACKED |= dict.fromkeys(_MEASURES, np.dtype("<i2"))
 _START = re.compile(r'"video"\s*:\s*["0-9]|"(pre|first)_frame"\s*:')
 
 
@@ -103,7 +107,9 @@ def loaded(facts: Mapping[str, Any], columns: Mapping[str, Column]) -> dict[str,
 
 def facts_of(detection: Detection) -> dict[str, Any]:
     times = dumped(detection.timeline, _TIMES | _DURATIONS) if detection.has_times else {}
-    return dumped(detection, _DETECTION) | dumped(detection.rules, _RULES) | times
+    frames = detection.frame_measures[: len(detection.timeline)]
+    measures = {column: frames[name] for column, name in _MEASURES.items() if detection.is_measured}
+    return dumped(detection, _DETECTION) | dumped(detection.rules, _RULES) | times | measures
 
 
 def detection_from(
@@ -125,6 +131,10 @@ def detection_from(
                 or scores not in (0, len(timeline))
             ):
                 raise ValueError("its frames do not add up")
+            if facts.keys() >= _MEASURES.keys():
+                fields["frame_measures"] = np.zeros(len(timeline), FRAME_MEASURES)
+                for column, name in _MEASURES.items():
+                    fields["frame_measures"][name] = facts[column]
     except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, zlib.error) as error:
         raise InputError(file, f"the facts or frame times of '{video}' are damaged ({error})") from error
     kept, threshold = [], fields.get("threshold")

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.measures import MEASURED_SIZE
 from sbdkit.core.media import LengthLike, Size, parse_length
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import UNCUT, Detection
@@ -20,14 +21,15 @@ from sbdkit.core.shots import ShotRules
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.base import DetectorSpec
+from sbdkit.detectors.measuring import FrameMeter
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike, load_detector
 from sbdkit.video.decoder import RateLike, Source, VideoReader
 from sbdkit.video.frames import CropLike, FrameBatch
 from sbdkit.video.paths import url_parts
 
 _MAX_BATCH_FRAMES, _MAX_BATCH_PIXELS = 128, 1 << 23
-TIMES_ONLY = DetectorSpec(lambda batches: (), "", frame_size=Size(8, 8))
-"""Finds nothing, which leaves only the timing of the frames."""
+TIMES_ONLY = DetectorSpec(lambda batches: (), "", frame_size=MEASURED_SIZE)
+"""Finds nothing, which leaves only the timing and the measures of the frames."""
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,7 @@ class _Scan:
         self._reader, self._spec, self._options, self._progress = reader, spec, options, progress
         self._frames = range(0)
         self._scores: list[Any] = []
+        self._meter = FrameMeter()
         self._gave_candidates = spec.gives_candidates
 
     def candidates(self) -> Iterator[Transition]:
@@ -241,6 +244,7 @@ class _Scan:
             stream_index=reader.stream_index,
             warnings=tuple(reader.warnings()),
             frame_scores=np.pad(scores, (self._frames.start, 0)) if len(scores) else scores,
+            frame_measures=self._meter.result(self._frames.start, reader.size, options.crop),
             cut_at=UNCUT if len(scores) and not self._gave_candidates else None,
             detector=self._spec.name,
             weights_hash=str(self._spec.weights_hash),
@@ -256,6 +260,7 @@ class _Scan:
         for batch in reader.batches(size, count, **options.given("start", "end", "crop", "exact")):
             first = self._frames.start if self._frames else int(batch.indices[0])
             self._frames = range(first, int(batch.indices[-1]) + 1)
+            self._meter.add(batch.pixels)
             yield replace(
                 batch, indices=batch.indices - first, seconds=batch.seconds - float(reader.time(first))
             )

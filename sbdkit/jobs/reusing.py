@@ -161,6 +161,7 @@ def fit_to_video(
         timeline=replace(timed.timeline, ticks=timed.timeline.ticks[: last + 2]),
         reached_end=timed.reached_end if end is options.end else given.reached_end,
         frame_scores=given.frame_scores[: last + 1 if len(given.frame_scores) > last else 0],
+        frame_measures=timed.frame_measures[: last + 1],
         cut_at=given.cut_at if len(given.frame_scores) > last else None,
         detector=given.detector or Path(run).stem,
         weights_hash=given.weights_hash,
