@@ -43,8 +43,9 @@ def command(
 ) -> None:
     """Find the transitions and shots of videos.
 
-    A PATH is a video, a folder of videos, a folder of numbered images or a URL. It may also be the JSON or
-    Parquet of an earlier call, to try another threshold or format without decoding again.
+    A PATH is a video, a folder of videos, numbered images (a folder, or a pattern such as f%04d.png), a DVD's
+    folder, a URL, or - for standard input. It may also be the JSON or Parquet of an earlier call, to try
+    another threshold or format without decoding again.
     """
     from sbdkit.core.wording import counted
     from sbdkit.jobs.detecting import detect_to_files

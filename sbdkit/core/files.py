@@ -10,6 +10,13 @@ from types import ModuleType
 
 from sbdkit.core.urls import Url, is_url
 
+STDIN = Path("-")
+
+
+def is_pipe(source: object) -> bool:
+    """Whether it is standard input or a named pipe, which can be read only once."""
+    return isinstance(source, Path) and (source == STDIN or source.is_fifo())
+
 
 def _hidden_sibling(path: Path) -> Path:
     # The suffix stays, because encoders and plotting libraries choose a format by it.
@@ -63,7 +70,7 @@ def real_path(path: Path) -> Path:
 def source_identity(source: Path | str | None) -> Path | str | None:
     """What tells one video's place from another's. It is for hashes, since a URL keeps its query."""
     if isinstance(source, Path):
-        return real_path(source)
+        return source if source == STDIN else real_path(source)
     return Url(source).identity if source and is_url(source) else source
 
 

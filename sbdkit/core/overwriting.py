@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import file_stamp, real_path, scratch_file, source_identity, write_text
+from sbdkit.core.files import file_stamp, is_pipe, real_path, scratch_file, source_identity, write_text
 from sbdkit.core.urls import is_url
 from sbdkit.core.workspace import cache_folder
 
@@ -122,7 +122,7 @@ class Series(Written):
 
     def check_all(self, present: Numbered, overwrite: bool) -> None:
         """`present` is `numbered_files` of the folder, which many videos may share."""
-        if isinstance(self._source, Path) and self._source.is_fifo():
+        if is_pipe(self._source):
             raise UsageError(f"{self._source}: a pipe can be read only once, and this reads it twice")
         if real_path(self.folder) == self._source:
             raise UsageError(f"{self.folder}: outputs cannot go among a video's own images")

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.files import STDIN
 from sbdkit.core.measures import MEASURED_SIZE
 from sbdkit.core.media import LengthLike, Size, parse_length
 from sbdkit.core.progress import Progress, no_progress
@@ -25,7 +26,7 @@ from sbdkit.detectors.measuring import FrameMeter
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike, load_detector
 from sbdkit.video.decoder import RateLike, Source, VideoReader
 from sbdkit.video.frames import CropLike, FrameBatch
-from sbdkit.video.paths import url_parts
+from sbdkit.video.paths import url_parts, without_pattern
 
 _MAX_BATCH_FRAMES, _MAX_BATCH_PIXELS = 128, 1 << 23
 TIMES_ONLY = DetectorSpec(lambda batches: (), "", frame_size=MEASURED_SIZE)
@@ -98,7 +99,8 @@ def detect(
     Lengths and positions are seconds, or text such as `01:30`, or `15f` for frames.
 
     Args:
-        source: A file, a URL, a folder of numbered images, or a uint8 array (frames, height, width, 3).
+        source: A file, a URL, `-` for standard input, numbered images as a folder or a pattern such as
+            `f%04d.png`, a DVD's folder with one title, or a uint8 array (frames, height, width, 3).
         detector: Anything that `load_detector` takes, or a detector itself.
         threshold: The lowest score that counts, from 0 to 1. By default the detector's.
         gapless: Split each gradual in its middle, instead of leaving its frames out of both shots.
@@ -195,7 +197,9 @@ def id_of_source(location: Path | str | None) -> str:
     if isinstance(location, str):
         url = url_parts(location)
         return Path(unquote(url.path)).stem or url.hostname or url.scheme
-    return location.resolve().name if location.is_dir() else location.stem
+    if location == STDIN:
+        return "stdin"
+    return location.resolve().name if location.is_dir() else without_pattern(location).stem
 
 
 class _Scan:
@@ -232,7 +236,7 @@ class _Scan:
         return Detection(
             video_id or id_of_source(reader.location),
             candidates,
-            path=reader.location,
+            path=None if reader.location == STDIN else reader.location,
             rate=reader.rate,
             width=reader.size.width,
             height=reader.size.height,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sbdkit.core.errors import InputError, UsageError, warn
-from sbdkit.core.files import remove_journal
+from sbdkit.core.files import STDIN, remove_journal
 from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
@@ -26,6 +26,7 @@ from sbdkit.parallel.cluster import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
 from sbdkit.video.decoder import RateLike
 from sbdkit.video.frames import CropLike
+from sbdkit.video.paths import is_dvd_title
 from sbdkit.writers.formats import THUMBNAIL_SIDE
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ class Finder:
 
             found = fit_to_video(video, source, options, self.run, progress)
         renamed = tuple(text.replace(str(source), str(video.path), 1) for text in found.warnings)
-        return replace(found, path=video.path, stamp=video.stamp, warnings=renamed)
+        path = None if video.path == STDIN else video.path  # there is nothing to open again
+        return replace(found, path=path, stamp=video.stamp, warnings=renamed)
 
     @property
     def settings(self) -> object:
@@ -100,6 +102,7 @@ def plan_job(
     else:
         runner.videos, finder = _plan_from_run(named, saved, detector, run, run_format, options)
     runner.in_process &= _is_one_video(named, runner.videos) and not is_on_ray()
+    runner.in_process |= [video.place for video in runner.videos] == [os.fspath(STDIN)]  # no worker has it
     if not (spec := finder.spec) or runner.in_process or options.device == "cpu":
         return finder
     from sbdkit.parallel.child import hand_to_parent
@@ -113,7 +116,8 @@ def _is_one_video(named: list[Any], videos: Sequence[VideoFile]) -> bool:
     if len(named) != 1 or len(videos) != 1 or is_storage_uri(named[0]):
         return False
     is_path = isinstance(named[0], str | os.PathLike) and not is_url(named[0]) and not is_run_file(named[0])
-    return not is_path or Path(named[0]) == videos[0].path
+    path = videos[0].path
+    return not is_path or Path(named[0]) == path or (isinstance(path, Path) and is_dvd_title(path))
 
 
 def is_run_file(named: object) -> bool:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import InputError
-from sbdkit.core.files import common_folder
+from sbdkit.core.errors import InputError, UsageError
+from sbdkit.core.files import STDIN, common_folder
 from sbdkit.core.ids import VIDEO_SUFFIXES, ids_of_names, video_ids
 from sbdkit.core.results import Detection
 from sbdkit.core.urls import Url, is_url
 from sbdkit.detectors.scanning import id_of_source
 from sbdkit.parallel.storage import downloaded, is_storage_uri, list_files
-from sbdkit.video.paths import walk_videos
+from sbdkit.video.paths import as_titles, is_pattern, locate, pattern_files, walk_videos, without_pattern
 
 Named = str | os.PathLike[str]
 
@@ -32,10 +32,13 @@ class VideoFile(NamedTuple):
     def of(cls, video_id: str, path: Named | None) -> Self:
         if path is None or is_url(path):
             return cls(video_id, path if isinstance(path, Url) else None)
+        if Path(path) == STDIN:
+            return cls(video_id, os.fspath(STDIN))
         try:
-            statuses = [os.stat(path)]  # noqa: PTH116
+            files = [file for _, file in pattern_files(Path(path))] if is_pattern(Path(path)) else [path]
+            statuses = list(map(os.stat, files))
             statuses += [entry.stat() for entry in os.scandir(path)] if os.path.isdir(path) else []  # noqa: PTH112
-        except OSError:
+        except (OSError, InputError):
             return cls(video_id, os.fspath(path))  # its worker will report why it cannot be read
         size, modified = sum(each.st_size for each in statuses), max(each.st_mtime_ns for each in statuses)
         return cls(video_id, os.fspath(path), size, modified)
@@ -81,7 +84,12 @@ def list_videos(videos: VideosLike) -> list[VideoFile]:
     names = [each for each in given if not isinstance(each, Video | VideoFile)]
     found = [each for each in given if isinstance(each, VideoFile)]
     found += [VideoFile.of(each.id, each.path) for each in given if isinstance(each, Video)]
-    found += _local_videos([Path(name) for name in names if not is_url(name)])
+    local = [Path(locate(name)) for name in names if not is_url(name)]
+    if STDIN in local:
+        if len(given) > 1:
+            raise UsageError("- is standard input, and must be the only input")
+        return [VideoFile.of(id_of_source(STDIN), STDIN)]
+    found += _local_videos(local)
     urls = (Url(name) for name in names if isinstance(name, str) and is_url(name))
     for url in {url.full: url for url in urls}.values():
         found += _stored_videos(url) if is_storage_uri(url) else [VideoFile(id_of_source(url), url)]
@@ -91,18 +99,26 @@ def list_videos(videos: VideosLike) -> list[VideoFile]:
 def _local_videos(given: list[Path]) -> Iterator[VideoFile]:
     ids, files = [], []
     for path in given:
-        paths, root = (walk_videos(path), path) if path.is_dir() else ([os.fspath(path)], path.parent)
+        paths, root = (
+            (as_titles(walk_videos(path)), path) if path.is_dir() else ([os.fspath(path)], path.parent)
+        )
         if not paths:
             raise InputError(path, "no videos in this folder")
-        ids += video_ids(paths, root)
+        ids += _ids(paths, root)
         files += paths
     if len(given) > 1:
         firsts = {os.path.abspath(files[at]): at for at in reversed(range(len(files)))}  # noqa: PTH100 (links keep their names)
         ids, files = ([each[at] for at in sorted(firsts.values())] for each in (ids, files))
         if len({video_id.casefold() for video_id in ids}) < len(ids):
             top = common_folder(list(map(Path, firsts)))
-            ids = video_ids(files, None if top is None else Path(top))
+            ids = _ids(files, None if top is None else Path(top))
     return map(VideoFile.of, ids, files)
+
+
+def _ids(paths: list[str], root: Path | None) -> list[str]:
+    """Patterns lose their placeholders, unless only those tell them apart."""
+    plain = [str(without_pattern(Path(path))) if "%" in path or "#" in path else path for path in paths]
+    return video_ids(plain if len(set(plain)) == len(plain) else paths, root)
 
 
 def _stored_videos(uri: str) -> list[VideoFile]:

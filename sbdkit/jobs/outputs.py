@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import real_path
+from sbdkit.core.files import is_pipe, real_path
 from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from sbdkit.core.overwriting import Series, Written, check_writable, numbered_files, relative_path, replacing
 from sbdkit.core.results import Detection
@@ -118,7 +118,7 @@ class Outputs:
                 raise UsageError(f"{output.target}: {cause}; put {PLACEHOLDER} in the name")
             else:
                 for video in videos if output.per_video else [VideoFile(PLACEHOLDER, None)]:
-                    if format.name == "html" and video.place and Path(video.place).is_fifo():
+                    if format.name == "html" and is_pipe(video.path):
                         raise UsageError(
                             f"{video.place}: a pipe can be read only once, and this reads it twice"
                         )

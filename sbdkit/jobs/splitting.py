@@ -29,6 +29,7 @@ from sbdkit.jobs.runner import FailedVideosError, Runner, Store
 from sbdkit.parallel.storage import is_storage_uri
 from sbdkit.video.decoder import RateLike, VideoReader
 from sbdkit.video.frames import CropLike
+from sbdkit.video.paths import is_pattern
 
 if TYPE_CHECKING:
     from sbdkit.datasets.loading import RunLike
@@ -103,7 +104,9 @@ def split(
     runner.videos = work.without_own_clips(runner.videos, listing)
     for video in runner.videos:
         is_stream = isinstance(video.path, str) and not is_storage_uri(video.path)
-        if copy and (is_stream or (isinstance(video.path, Path) and video.path.is_dir())):
+        if copy and (
+            is_stream or (isinstance(video.path, Path) and (video.path.is_dir() or is_pattern(video.path)))
+        ):
             raise UsageError(f"{video.path}: --copy needs a video file")
         series = work.series(video)
         series.check_all(listing(series.folder), overwrite)

@@ -1,5 +1,6 @@
 """Opening a file or URL, within limits, and choosing its video stream."""
 
+import os
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,7 +11,10 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from sbdkit.core.errors import InputError
+from sbdkit.core.files import STDIN
 from sbdkit.core.urls import Url, is_url
+from sbdkit.video.byte_streams import JoinedFiles
+from sbdkit.video.paths import is_dvd_title, pattern_files
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -39,6 +43,10 @@ def open_container(location: str | Path) -> InputContainer:
     try:
         if isinstance(location, str) and is_url(location):
             return _open_url(Url(location))
+        if location == STDIN:
+            return _open_stdin()
+        if is_dvd_title(Path(location)):
+            return av.open(_title(Path(location)), "r", "mpeg", DECODER_LIMITS, buffer_size=1 << 18)
         may_wait = Path(location).suffix.lower() in (".m3u8", ".m3u", ".mpd")
         return av.open(
             f"file:{location}",
@@ -48,6 +56,20 @@ def open_container(location: str | Path) -> InputContainer:
         )
     except av.FFmpegError as error:
         raise InputError(location, _cause(location, error)) from None  # PyAV's error quotes the whole URL
+
+
+def _open_stdin() -> InputContainer:
+    if os.isatty(0):
+        raise InputError(STDIN, "standard input is a terminal; pipe a video into it")
+    return av.open("fd:", options=DECODER_LIMITS | {"protocol_whitelist": "fd"})
+
+
+def _title(pattern: Path) -> JoinedFiles:
+    """A disc divides a title at a sector, so only the joined bytes decode."""
+    parts = pattern_files(pattern)
+    if missing := next((due for due, (number, _) in enumerate(parts, 1) if number != due), None):
+        raise InputError(pattern, f"part {missing} of this title is missing; name the other files one by one")
+    return JoinedFiles([file for _, file in parts])
 
 
 def _open_url(url: Url) -> InputContainer:

@@ -18,12 +18,13 @@ from av import VideoFrame
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import InputError, UsageError
+from sbdkit.core.files import STDIN
 from sbdkit.core.media import Length, LengthLike, parse_length
 from sbdkit.core.progress import heartbeat, usable_cores
 from sbdkit.core.transitions import Transition
 from sbdkit.video.damage import is_same_view
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Pixels, Size
-from sbdkit.video.paths import locate
+from sbdkit.video.paths import is_image_sequence, locate, only_title
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
 from sbdkit.video.shortcuts import FastTrack
 from sbdkit.video.sources import FrameArray, FrameSource, ImageFolder, Request
@@ -86,7 +87,7 @@ class VideoReader:
     def _open(self, source: Source, rate: Fraction | None) -> FrameSource:
         if self.location is None:
             return FrameArray(np.asarray(source), rate or DEFAULT_RATE)
-        if isinstance(self.location, Path) and self.location.is_dir():
+        if isinstance(self.location, Path) and is_image_sequence(self.location):
             return ImageFolder(self.location, rate or DEFAULT_RATE, self._threads)
         return FastTrack(self.location, self._threads, rate)
 
@@ -299,7 +300,9 @@ def frames_at(source: Source, indices: Iterable[int], size: Size) -> NDArray[np.
 def _location(source: Source) -> str | Path | None:
     if not isinstance(source, str | os.PathLike):
         return None
-    return locate(source)
+    location = locate(source)
+    is_folder = isinstance(location, Path) and location != STDIN and location.is_dir()
+    return (is_folder and only_title(Path(location))) or location
 
 
 def _parse_rate(value: RateLike) -> Fraction:

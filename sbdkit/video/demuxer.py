@@ -10,6 +10,7 @@ from av import VideoFrame
 from av.video.codeccontext import VideoCodecContext
 
 from sbdkit.core.errors import InputError
+from sbdkit.core.files import is_pipe
 from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, Packet, check_size, main_stream, open_container
 from sbdkit.video.damage import DamageLog
 
@@ -69,6 +70,8 @@ class Demuxer:
     def first_of(self, frames: Iterator[VideoFrame]) -> VideoFrame:
         if first := next(frames, None):
             return first
+        if is_pipe(self.location) and self.container.format.name.startswith("mov,"):
+            raise InputError(self.location, "an MP4 or MOV file with its index at the end cannot be piped")
         too_large = (
             "" if self.stream.codec_context.width else f" (or they are past the limit of {SIZE_LIMIT})"
         )

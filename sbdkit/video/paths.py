@@ -1,4 +1,4 @@
-"""Telling by their names what is a video: files, folders of numbered images and URLs."""
+"""Telling by their names what is a video: files, numbered images, a DVD's titles and URLs."""
 
 import os
 import re
@@ -9,17 +9,23 @@ from typing import NoReturn
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from sbdkit.core.errors import InputError, UsageError
+from sbdkit.core.files import STDIN
 from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from sbdkit.core.urls import Url
 from sbdkit.core.urls import is_url as is_url
 
 _NUMBERED = re.compile(r"(|.*\D)(\d+)(\D*)", re.DOTALL)
+# The last `%d`, `%04d` or `####` in a name
+_PATTERN = re.compile(r"(.*)(?:%(\d{0,2})d|(?<!#)(#+))(.*)", re.DOTALL)
+_DVD_PART = re.compile(r"(VTS_\d\d_)([0-9])(\.VOB)", re.IGNORECASE)
+_DVD_SUFFIX = ".vob"
 
 
 def locate(source: str | os.PathLike[str]) -> Path | Url:
     """A `Path` for whatever is local, a `file:` URL included."""
     if not (isinstance(source, str) and is_url(source)):
-        return Path(source)
+        is_file_named_dash = Path(source) == STDIN and os.fspath(source) != "-"
+        return Path(source).absolute() if is_file_named_dash else Path(source)
     url = Url(source)
     return Path(path_of_file_url(url)) if url_parts(url).scheme == "file" else url
 
@@ -76,18 +82,95 @@ def is_image_folder(source: str | os.PathLike[str]) -> bool:
     return not is_url(source) and Path(source).is_dir() and find_videos(source)[:1] == [Path(source)]
 
 
-def numbered_images(folder: Path) -> list[tuple[int, Path]]:
-    """The frames of an image folder with their numbers, in order."""
+def is_pattern(path: Path) -> bool:
+    """Whether it stands for numbered files, as `f%04d.png` does. A file that has this very name wins."""
+    has_numbers = _suffix(path.name) in {*IMAGE_SUFFIXES, _DVD_SUFFIX} and _PATTERN.fullmatch(path.name)
+    return bool(has_numbers) and not os.path.lexists(path)
+
+
+def is_dvd_title(path: Path) -> bool:
+    return _suffix(path.name) == _DVD_SUFFIX and is_pattern(path)
+
+
+def is_image_sequence(path: Path) -> bool:
+    return path != STDIN and (path.is_dir() or (is_pattern(path) and not is_dvd_title(path)))
+
+
+def pattern_files(pattern: Path) -> list[tuple[int, Path]]:
+    """The files that a pattern stands for, with their numbers, in order."""
+    before, width, hashes, after = _pattern_parts(pattern)
+    shape = re.compile(rf"{re.escape(before)}([0-9]+){re.escape(after)}")
+    digits, lowest = len(hashes) or int(width or 1), int(is_dvd_title(pattern))  # part 0 is a menu
+    found = sorted(
+        (number, pattern.with_name(name))
+        for name in _names_in(pattern.parent)
+        if (parts := shape.fullmatch(name))
+        and (number := int(parts[1])) >= lowest
+        and parts[1] == str(number).zfill(digits)
+    )
+    if not found:
+        raise InputError(pattern, f"no file has such a name, as {before}{'1'.zfill(digits)}{after}")
+    return found
+
+
+def without_pattern(path: Path) -> Path:
+    """What a video is named after: `shot.%04d.exr` gives `shot.exr`, and `a/%d.png` gives `a/a.png`."""
+    if not is_pattern(path):
+        return path
+    before, _, _, after = _pattern_parts(path)
+    stem = (before.rstrip("._- ") + after.removesuffix(path.suffix)).strip("._- ")
+    return path.with_name((stem or path.resolve().parent.name) + path.suffix)
+
+
+def _pattern_parts(pattern: Path) -> list[str]:
+    parts = _PATTERN.fullmatch(pattern.name)
+    assert parts
+    return [part.replace("%%", "%") for part in parts.groups("")]
+
+
+def as_titles(videos: Iterable[str]) -> list[str]:
+    """With a pattern in place of the files of each DVD title, and without the menus beside them."""
+    found: dict[str, None] = {}
+    for video in videos:
+        folder, name = os.path.split(video)
+        if parts := _DVD_PART.fullmatch(name):
+            if parts[2] != "0":
+                found[str(Path(folder, f"{parts[1]}%d{parts[3]}"))] = None
+        elif name.upper() != "VIDEO_TS.VOB":
+            found[video] = None
+    return list(found)
+
+
+def only_title(folder: Path) -> Path | None:
+    """For a caller that needs one video: the title of a DVD's folder. None if it is no such folder."""
+    names = _names_in(folder)
+    if inner := next((name for name in names if name.upper() == "VIDEO_TS"), None):
+        return only_title(folder / inner)
+    titles = sorted(as_titles(str(folder / name) for name in names if _DVD_PART.fullmatch(name)))
+    if len(titles) > 1:
+        raise InputError(folder, f"a DVD with {len(titles)} titles; name one, such as {titles[0]}")
+    return Path(titles[0]) if titles else None
+
+
+def _names_in(folder: Path) -> list[str]:
     try:
-        sequences = _sequences(path.name for path in folder.iterdir())
+        return os.listdir(folder)  # noqa: PTH208 (a `Path` for each of 100,000 images takes a second)
     except OSError as error:
         _refuse(error)
+
+
+def numbered_images(folder: Path) -> list[tuple[int, Path]]:
+    """The frames of an image folder or a pattern with their numbers, in order."""
+    if is_pattern(folder):
+        return pattern_files(folder)
+    sequences = _sequences(_names_in(folder))
     sequences = [sequence for sequence in sequences if len(sequence) > 1] or sequences
     if not sequences:
         raise InputError(folder, "a folder without numbered images")
     if len(sequences) > 1:
         one, other = sorted(sequence[0][1] for sequence in sequences)[:2]
-        raise InputError(folder, f"more than one sequence of images, such as {one} and {other}")
+        cause = f"more than one sequence of images, such as {one} and {other}"
+        raise InputError(folder, f"{cause}; name one with a pattern, such as f%04d.png")
     return [(number, folder / name) for number, name in sequences[0]]
 
 

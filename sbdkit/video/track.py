@@ -11,9 +11,11 @@ import av
 from av import VideoFrame
 
 from sbdkit.core.errors import InputError
+from sbdkit.core.files import STDIN
 from sbdkit.video.container import Packet, as_fraction
 from sbdkit.video.demuxer import MAX_REORDERING, Demuxer
 from sbdkit.video.frames import Picture
+from sbdkit.video.paths import is_dvd_title
 from sbdkit.video.sources import FrameSource, Request
 from sbdkit.video.timeline import Timeline
 
@@ -35,7 +37,9 @@ class Track(FrameSource):
 
     @property
     def can_rewind(self) -> bool:
-        return isinstance(self.location, Path) and self.location.is_file()
+        if not isinstance(self.location, Path) or self.location == STDIN:
+            return False
+        return self.location.is_file() or is_dvd_title(self.location)
 
     def _describe(self, rate: Fraction | None) -> None:
         container, stream = self.demuxer.container, self.demuxer.stream
