@@ -36,6 +36,9 @@ from sbdkit.cli.common import (
 @click.option("--split", metavar="NAME", help="Score only the videos of this split.")
 @click.option("--format", metavar="F", help="The format of the annotations, where it is ambiguous.")
 @run_format_option
+@click.option(
+    "--speed/--no-speed", default=None, help="Time the detectors side by side.  [default: with -d all]"
+)
 @click.option("--per-video/--no-per-video", default=None, help="Print a row per video.  [default: if few]")
 @job_options
 def command(

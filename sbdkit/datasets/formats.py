@@ -175,5 +175,9 @@ def _is_companion(file: Path) -> bool:
 
 
 def natural_order(path: Path) -> list[str]:
-    """Puts `RAI-2` before `RAI-10`."""
-    return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+    return list(map(in_natural_order, path.parts))
+
+
+def in_natural_order(name: str) -> str:
+    """A key that puts `RAI-2` before `RAI-10`."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sbdkit.core.errors import UsageError
-from sbdkit.core.optional import optional_imports
+from sbdkit.core.errors import UsageError, warn
+from sbdkit.core.optional import MissingLibraryError, optional_imports
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.base import Detector, DetectorSpec, Scanner, identity, source_hash
 from sbdkit.detectors.model_folder import MODEL_FILE, model_hash, read_model_info
@@ -30,16 +30,42 @@ DETECTORS = {
     "liu": "sbdkit.detectors.liu.detector:load",
     "liu+": "sbdkit.detectors.liu.plus:load",
 }
+PEERS = {
+    "transnetv2": "sbdkit.detectors.peers.transnetv2:TransNet",
+    "transnetv2-tuned": "sbdkit.detectors.peers.transnetv2:TunedTransNet",
+    "pyscenedetect": "sbdkit.detectors.peers.pyscenedetect:adaptive",
+    "pyscenedetect-content": "sbdkit.detectors.peers.pyscenedetect:content",
+    "pyscenedetect-hash": "sbdkit.detectors.peers.pyscenedetect:hashed",
+    "pyscenedetect-histogram": "sbdkit.detectors.peers.pyscenedetect:histogram",
+    "pyscenedetect-threshold": "sbdkit.detectors.peers.pyscenedetect:threshold",
+    "scdet": "sbdkit.detectors.peers.scdet:Scdet",
+}
+_COMPARED_PEERS = ("transnetv2", "transnetv2-tuned", "pyscenedetect", "scdet")
 _CODE = re.compile(r"(?P<place>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)")
 
 
-def registered(name: str, group: str = DETECTOR_GROUP, ours: Mapping[str, str] = DETECTORS) -> dict[str, str]:
+def registered(
+    name: str, group: str = DETECTOR_GROUP, ours: Mapping[str, str] = DETECTORS | PEERS
+) -> dict[str, str]:
     """The `module:Name` of everything in the group; of only ours, if `name` is among them."""
     if name in ours:
         return dict(ours)
     from importlib.metadata import entry_points
 
     return {each.name: f"{each.module}:{each.attr}" for each in entry_points(group=group)} | dict(ours)
+
+
+def all_detectors() -> list[str]:
+    """Ours and the peers. One whose library is not installed is left out, with a warning."""
+    names = []
+    for name in (*DETECTORS, *_COMPARED_PEERS):
+        try:
+            with optional_imports():
+                pkgutil.resolve_name(registered(name)[name])
+            names.append(name)
+        except MissingLibraryError as error:
+            warn(f"{name} is left out: {error}")
+    return names
 
 
 @optional_imports()
@@ -53,7 +79,7 @@ def load_detector(
     """Load a detector. Its `weights_hash` is then its identity, which changes whenever its results could.
 
     Args:
-        name: A built-in or installed detector, a trained model's folder, a model under the workspace's
+        name: A built-in, peer or installed detector, a trained model's folder, a model under the workspace's
             `baselines/`, or `module:Name` or `file.py:Name`. `Name` is a detector, or a class or function
             that makes one, which gets `device` if it has such an argument.
         device: `cpu`, `cuda` or `cuda:N`.
@@ -66,7 +92,9 @@ def load_detector(
         return _made(pkgutil.resolve_name(known[name]), None, device)
     for folder in (Path(name), Workspace.find(workspace).baselines / name):
         if (folder / MODEL_FILE).is_file():
-            network = read_model_info(folder, known_networks=known).network
+            network = read_model_info(
+                folder, known_networks=[each for each in known if each not in PEERS]
+            ).network
             return _made(pkgutil.resolve_name(known[network]), folder, device, model_hash(folder))
     if allow_code and (code := _CODE.fullmatch(text)):
         maker, file = _users_code(code["place"], code["name"])

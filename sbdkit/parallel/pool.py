@@ -27,6 +27,7 @@ def map_items(
     workers: int | None = None,
     stall_seconds: float | None = None,
     in_parent: InParent | None = None,
+    threads: int | None = None,
 ) -> Generator[Outcome[Result], None, None]:
     """Call `function` on each item in other processes, and yield the outcomes as they finish.
 
@@ -50,7 +51,7 @@ def map_items(
     if is_on_ray():
         outcomes = map_on_ray(job, list(map(_pickled, listed)), workers)
     else:
-        outcomes = _map_locally(job._replace(in_parent=in_parent), listed, workers)
+        outcomes = _map_locally(job._replace(in_parent=in_parent), listed, workers, threads)
     with closing(outcomes):
         for outcome in outcomes:
             warn(*outcome.warnings)
@@ -71,10 +72,10 @@ _Finished = SimpleQueue[Outcome[Any] | Exception]
 
 
 def _map_locally(
-    job: Assignment, items: Sequence[object], workers: int | None
+    job: Assignment, items: Sequence[object], workers: int | None, threads: int | None
 ) -> Generator[Outcome[Any], None, None]:
     count = min(workers or usable_cores(), len(items))
-    pool = [Worker(job, max(1, usable_cores() // count)) for _ in range(count)]
+    pool = [Worker(job, threads or max(1, usable_cores() // count)) for _ in range(count)]
     unsent = enumerate(map(_pickled, items))
     tasks, finished = _Tasks(), _Finished()
     try:

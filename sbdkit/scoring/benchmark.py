@@ -22,12 +22,14 @@ from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocol, make_proto
 from sbdkit.scoring.reference import Reference
 from sbdkit.scoring.result import Score
 from sbdkit.scoring.scorer import score_against
+from sbdkit.scoring.speed import sample_of, stored_speed, time_detectors, write_speeds
 
 if TYPE_CHECKING:  # files are scored without a decoder
     from sbdkit.detectors import DetectorLike
     from sbdkit.detectors.base import DetectorSpec
 
 T = TypeVar("T")
+ALL_DETECTORS = "all"
 
 
 class Benchmark(NamedTuple):
@@ -48,6 +50,7 @@ def score_runs(
     split: str | None = None,
     format: str | None = None,
     run_format: str | None = None,
+    speed: bool | None = None,
     device: str = "cpu",
     workspace: WorkspaceLike = None,
     workers: int | None = None,
@@ -59,10 +62,12 @@ def score_runs(
 
     Args:
         runs: Anything that `load_run` takes, or names of stored runs.
-        detectors: Each is run on the videos for which no stored result of it still holds.
+        detectors: Each is run on the videos for which no stored result of it still holds. `all` stands for
+            ours and the peers that are installed.
         split: Score only the videos of this split.
         format: The format of the annotations, where it is ambiguous.
         run_format: Likewise, of the runs.
+        speed: Time the detectors side by side, on a sample of the videos. By default only with `all`.
 
     The other arguments are those of `score` and `detect_videos`.
     """
@@ -87,7 +92,10 @@ def score_runs(
             (filed, None) for filed in stored if filed.labels == labels or _shares_videos(filed.run, dataset)
         ]
         detectors = [] if entries else ["fast"]
-    made = [_of_detector(detector, dataset, device, workspace) for detector in _unique(detectors)]
+    speed = ALL_DETECTORS in detectors if speed is None else speed
+    if speed and not detectors:
+        raise UsageError("--speed times the detectors that are named with -d, and none is")
+    made = [_of_detector(detector, dataset, device, workspace) for detector in _each_of(detectors)]
     uses = Counter(filed.folder.name.casefold() for filed, _ in (*made, *entries))
     if clashing := [name for name, count in uses.items() if count > 1]:
         raise UsageError(f"two runs would be filed under one name, '{clashing[0]}': rename one of them")
@@ -108,10 +116,14 @@ def score_runs(
         filed.save(given if given and (given.videos or not filed.detector) else filed.run, labels, requests)
     if isinstance(reference, Dataset):
         write_dataset(dataset, labels.location)
-    notes: list[tuple[Run, list[str]]] = [(filed.run, []) for filed, _ in made] + [
-        (filed.run, filed.staleness(dataset, workspace)) for filed, _ in entries
+    if speed and (sample := sample_of(made[0][0].run.videos)):
+        progress("Timing", 0, 1)
+        write_speeds(made[0][0].folder.parent, time_detectors([spec for _, spec in made], sample, device))
+        progress("Timing", 1, 1)
+    notes: list[tuple[FiledRun, list[str]]] = [(filed, []) for filed, _ in made] + [
+        (filed, filed.staleness(dataset, workspace)) for filed, _ in entries
     ]
-    selection = selection.within(run for run, _ in notes)
+    selection = selection.within(filed.run for filed, _ in notes)
     return Benchmark([_score(request, selection, *each) for request in requests for each in notes], failures)
 
 
@@ -129,6 +141,14 @@ def _labels(
 
 def _unique(items: Iterable[T]) -> Iterable[T]:
     return {each if isinstance(each, str | Path) else id(each): each for each in items}.values()
+
+
+def _each_of(detectors: "Sequence[DetectorLike]") -> "Iterable[DetectorLike]":
+    if ALL_DETECTORS in detectors:
+        from sbdkit.detectors.registry import all_detectors
+
+        detectors = [*all_detectors(), *(each for each in detectors if each != ALL_DETECTORS)]
+    return _unique(detectors)
 
 
 def _given(
@@ -163,7 +183,7 @@ def _shares_videos(run: Run, dataset: Dataset) -> bool:
 def _of_detector(
     detector: "DetectorLike", dataset: Dataset, device: str, workspace: Workspace
 ) -> "tuple[FiledRun, DetectorSpec]":
-    from sbdkit.detectors import DETECTORS
+    from sbdkit.detectors.registry import DETECTORS, PEERS
     from sbdkit.detectors.scanning import detector_spec
 
     spec, name = (
@@ -171,7 +191,7 @@ def _of_detector(
         f"{type(detector).__module__}:{type(detector).__name__}",
     )
     if isinstance(detector, str | os.PathLike):
-        is_folder = detector not in DETECTORS and Path(detector).is_dir()
+        is_folder = detector not in DETECTORS | PEERS and Path(detector).is_dir()
         name = os.fspath(Path(detector).resolve() if is_folder else detector)
     return replace(FiledRun.open(workspace, dataset.name, spec.name), detector=name), spec
 
@@ -183,9 +203,10 @@ def _without_videos(detector: str, dataset: str) -> SbdkitError:
     )
 
 
-def _score(request: ScoreRequest, reference: Reference, run: Run, warnings: Sequence[str]) -> Score:
+def _score(request: ScoreRequest, reference: Reference, filed: FiledRun, warnings: Sequence[str]) -> Score:
     protocol = make_protocol(request.protocol, **request.settings)
-    return score_against(reference, run, protocol, request.threshold, warnings)
+    score = score_against(reference, filed.run, protocol, request.threshold, warnings)
+    return replace(score, speed=stored_speed(filed.folder.parent, filed.run))
 
 
 def stored_scores(workspace: WorkspaceLike = None, datasets: Collection[str] = ()) -> Iterator[Score]:
@@ -214,4 +235,4 @@ def stored_scores(workspace: WorkspaceLike = None, datasets: Collection[str] = (
                 warn(f"{filed.folder} is left out, since its labels cannot be used any more: {error}")
                 continue
             warnings = filed.staleness(reference.dataset, workspace) if warnings is None else warnings
-            yield _score(request, reference, filed.run, warnings)
+            yield _score(request, reference, filed, warnings)

@@ -64,6 +64,11 @@ class Curve:
         at = int(self.f1.argmax())
         return float(self.thresholds[at]), Counts(int(self.tp[at]), int(self.fp[at]), int(self.fn[at]))
 
+    def without_loops(self) -> "Curve":
+        """To draw. At low thresholds, transitions cut from frame scores merge, and recall falls again."""
+        kept = self.tp == np.maximum.accumulate(self.tp)
+        return Curve(self.thresholds[kept], self.tp[kept], self.fp[kept], self.fn[kept])
+
     def thinned(self, points: int = 400) -> "Curve":
         """Enough points to draw it, the best among them."""
         evenly = np.linspace(0, len(self.thresholds) - 1, points).round().astype(np.int64)

@@ -105,6 +105,13 @@ class PairedVideo:
     candidates: Rows
     is_ignored: Callable[[Transition], bool] | None
 
+    @property
+    def seconds(self) -> float | None:
+        """The video's length, by its labels or else by a run that reached its end."""
+        if self.video.frames and self.video.rate:
+            return float(self.video.frames / self.video.rate)
+        return float(self.found.timeline.end) if self.found and self.found.reached_end else None
+
     @classmethod
     def of(cls, video: Video, found: Detection | None) -> Self:
         references, ranges = in_order(video.transitions), in_order(video.ignore_ranges)

@@ -25,6 +25,7 @@ class Measures:
     shares: dict[str, Share]
     recall_by_kind: dict[str, Share]
     recall_by_length: dict[str, Share]
+    precision_by_kind: dict[str, Share]  # by the kind that the run reports
     confusion: dict[str, dict[str, int]]  # the reference's kind, then the detection's
 
     def to_dict(self) -> dict[str, Any]:
@@ -32,6 +33,7 @@ class Measures:
             **_as_dicts(self.shares),
             "recall_by_kind": _as_dicts(self.recall_by_kind),
             "recall_by_length": _as_dicts(self.recall_by_length),
+            "precision_by_kind": _as_dicts(self.precision_by_kind),
             "confusion": self.confusion,
         }
 
@@ -55,6 +57,7 @@ def measure(matching: Matching, own_measures: dict[str, Share]) -> Measures:
         },
         recall_by_kind={kind.value: by_kind[kind] for kind in Kind if kind in by_kind},
         recall_by_length={LENGTH_BANDS[_BAND_STARTS[band]]: by_band[band] for band in sorted(by_band)},
+        precision_by_kind=_precision_by_kind(matching),
         confusion=_confusion(matching),
     )
 
@@ -78,6 +81,13 @@ def _mean(values: Iterable[float]) -> Share:
 def _recall_by(key: Callable[[Transition], Key], matching: Matching) -> dict[Key, Share]:
     found, missed = Counter(map(key, matching.found)), Counter(map(key, matching.misses))
     return {group: Share(found[group], total) for group, total in (found + missed).items()}
+
+
+def _precision_by_kind(matching: Matching) -> dict[str, Share]:
+    """A detection that hits several references counts once."""
+    real = Counter(row.kind for row in matching.finders) - Counter(row.kind for row in matching.reused)
+    reported = real + Counter(row.kind for row in matching.false_alarms)
+    return {kind.value: Share(real[kind], reported[kind]) for kind in Kind if kind in reported}
 
 
 def _right_kind(matching: Matching) -> Share:

@@ -16,10 +16,13 @@ from sbdkit.core.transitions import Kind
 from sbdkit.core.wording import a_few, counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets.cards import Card, card_for
+from sbdkit.datasets.formats import in_natural_order
 from sbdkit.datasets.validation import flag_past_end
 from sbdkit.scoring.matching import SPLIT_WITHOUT_CUTS
 
 MAX_QUIET_IGNORE_SHARE = 0.1  # of all frames
+NO_VALUE = "(none)"
+_COLUMNS = ("split", "group", "category", "labelled_by", "frames", "width", "height")
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +105,35 @@ class Reference:
         return [f"{self.dataset.name}: {text}" for text in found]
 
     @cached_property
+    def _cells(self) -> dict[str, dict[str, str]]:
+        """The videos table: by column, then by video, without the empty cells."""
+        cells: dict[str, dict[str, str]] = {}
+        for video in self.videos:
+            known = {name: getattr(video, name) for name in _COLUMNS} | {"video": video.id, "fps": video.rate}
+            for column, value in {**known, **video.extra}.items():
+                if value not in (None, ""):
+                    cells.setdefault(_column_key(column), {})[video.id] = str(value).strip()
+        return cells
+
+    def columns_among(self, columns: Iterable[str]) -> list[str]:
+        return [column for column in dict.fromkeys(columns) if _column_key(column) in self._cells]
+
+    def groups(self, column: str) -> dict[str, list[str]]:
+        """The videos' ids by their value in a column. Values that differ only in letter case are one."""
+        if (cells := self._cells.get(_column_key(column))) is None:
+            known = a_few(sorted(self._cells), 20)
+            raise UsageError(
+                f"the videos of {self.dataset.name} have no column '{column}'; they have {known}"
+            )
+        groups: dict[str, list[str]] = {}
+        spellings: dict[str, str] = {}
+        for video in self.videos:
+            value = cells.get(video.id, NO_VALUE)
+            groups.setdefault(spellings.setdefault(value.casefold(), value), []).append(video.id)
+        order = sorted(groups, key=lambda value: (value == NO_VALUE, in_natural_order(value.casefold())))
+        return {value: groups[value] for value in order}
+
+    @cached_property
     def card(self) -> Card | None:
         return card_for(self.dataset, self.workspace)
 
@@ -142,6 +174,10 @@ class Reference:
             rows += [SPLIT_WITHOUT_CUTS] * (video.split == SPLIT_WITHOUT_CUTS)
             digest.update("\n".join([video.id.casefold(), *rows, "\n"]).encode(errors="backslashreplace"))
         return digest.hexdigest()[:10]
+
+
+def _column_key(column: str) -> str:
+    return "_".join(column.casefold().replace("-", " ").split())
 
 
 def _may_be_of(found: Detection, file: Path | None) -> bool:

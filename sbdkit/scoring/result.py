@@ -10,12 +10,13 @@ from sbdkit.core.errors import UsageError
 from sbdkit.core.optional import require
 from sbdkit.core.results import Run
 from sbdkit.core.version import __version__
-from sbdkit.scoring.counts import ALL, Counts
+from sbdkit.scoring.counts import ALL, Counts, ratio
 from sbdkit.scoring.curves import Curve, trace_curves, trace_frame_curves
 from sbdkit.scoring.matching import Matching, PairedVideo
 from sbdkit.scoring.measures import Measures, measure
 from sbdkit.scoring.protocols import Protocol
 from sbdkit.scoring.reference import Reference
+from sbdkit.scoring.speed import Speed
 from sbdkit.scoring.statistics import Comparison, Interval, f1_interval, paired_test
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Score:
     paired: Sequence[PairedVideo]
     matchings: Mapping[str, Mapping[str, Matching]]
     warnings: tuple[str, ...]  # what a reader of the figures should know
+    speed: Speed | None = None  # if its detector has been timed on this dataset
 
     def __repr__(self) -> str:
         return f"<Score of {self.run.name} on {self.dataset}: F1 {self.f1}, {self.signature}>"
@@ -56,6 +58,25 @@ class Score:
     @property
     def f1(self) -> float | None:
         return self.total[ALL].f1
+
+    @cached_property
+    def false_alarms_per_hour(self) -> float | None:
+        """None unless the labels or the run tell the length of every video."""
+        lengths = [pair.seconds for pair in self.paired]
+        if None in lengths:
+            return None
+        false_alarms = sum(len(each[ALL].false_alarms) for each in self.matchings.values())
+        return ratio(3600 * false_alarms, sum(filter(None, lengths)))
+
+    def by(self, column: str) -> dict[str, dict[str, Counts]]:
+        """Like `total`, for each value in a column of the videos table, such as `genre`."""
+        return {
+            value: {
+                name: Counts.pool(self.videos[video][name] for video in videos)
+                for name in self.protocol.classes
+            }
+            for value, videos in self.reference.groups(column).items()
+        }
 
     @property
     def conditions(self) -> str:
@@ -97,10 +118,10 @@ class Score:
     def mean_per_video(self, name: str = ALL) -> dict[str, float | None]:
         """Each ratio, averaged over the videos for which it is defined."""
         means = {}
-        for ratio in RATIOS:
-            values = [getattr(counts, ratio) for counts in self._per_video(name)]
+        for measure_name in RATIOS:
+            values = [getattr(counts, measure_name) for counts in self._per_video(name)]
             defined = [value for value in values if value is not None]
-            means[ratio] = fmean(defined) if defined else None
+            means[measure_name] = fmean(defined) if defined else None
         return means
 
     def compare(self, other: "Score", name: str = ALL) -> Comparison | None:
@@ -111,8 +132,8 @@ class Score:
             )
         return paired_test(self._per_video(name), [other.videos[video][name] for video in self.videos])
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `sbdkit score --json` prints."""
+    def to_dict(self, by: Sequence[str] = ()) -> dict[str, Any]:
+        """What `sbdkit score --json` prints. `by` names columns of the videos table."""
         return {
             "run": self.run.name,
             "dataset": self.dataset,
@@ -123,9 +144,15 @@ class Score:
             "warnings": list(self.warnings),
             "total": _as_dicts(self.total),
             "f1_interval": self.intervals,
+            "false_alarms_per_hour": self.false_alarms_per_hour,
+            "speed": self.speed and self.speed._asdict(),
             "mean_per_video": {name: self.mean_per_video(name) for name in self.protocol.classes},
             "average_precision": {name: curve.average_precision for name, curve in self.curves.items()},
             "measures": self.measures.to_dict(),
+            "by": {
+                column: {value: _as_dicts(classes) for value, classes in self.by(column).items()}
+                for column in self.reference.columns_among(by)
+            },
             "videos": {video: _as_dicts(classes) for video, classes in self.videos.items()},
         }
 

@@ -66,6 +66,7 @@ class VideoReader:
             first = self._source.first_frame()
             self._resources = stack.pop_all()
         self.orientation = Orientation.of(first)
+        self._colours = first.colorspace, first.color_range
         square_width = max(1, round(first.width * self._source.pixel_aspect))
         self.size = self.orientation.turn(Size(first.width, first.height))
         self.display_size = self.orientation.turn(Size(square_width, first.height))
@@ -259,7 +260,9 @@ class VideoReader:
     def _batch(self, latest: list[Any]) -> FrameBatch:
         ticks = self._clock.ticks
         seconds = np.array(ticks[-len(latest) :]) * float(self._clock.time_base)
-        return FrameBatch(np.array(latest), np.arange(len(ticks) - len(latest), len(ticks)), seconds)
+        return FrameBatch(
+            np.array(latest), np.arange(len(ticks) - len(latest), len(ticks)), seconds, self._colours
+        )
 
 
 def read_frames(

@@ -49,6 +49,7 @@ class FrameBatch:
     pixels: NDArray[np.uint8]  # (frames, height, width, RGB)
     indices: NDArray[np.int64]
     seconds: NDArray[np.float64]  # for pacing only: the decoder keeps the exact times
+    colours: tuple[int, int] = (2, 0)  # the source's colour space and range, by FFmpeg's numbers
 
     def __len__(self) -> int:
         return len(self.indices)
