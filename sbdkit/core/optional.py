@@ -13,7 +13,7 @@ LIBRARIES = {
     "cv2": ("opencv-python-headless",),
     "matplotlib": ("matplotlib",),
     "onnx": ("onnx",),
-    "opentimelineio": ("opentimelineio", "otio-cmx3600-adapter", "otio-fcp-adapter"),
+    "opentimelineio": ("opentimelineio",),
     "pandas": ("pandas",),
     "ray": ("ray",),
     "safetensors": ("safetensors",),

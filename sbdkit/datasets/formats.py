@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sbdkit.core.errors import InputError, UsageError, warn
-from sbdkit.datasets import records
+from sbdkit.datasets import records, timelines
 from sbdkit.datasets.readers import (
     autoshot,
     clipshots,
@@ -29,6 +29,7 @@ FORMATS = {
     for each in (
         parquet.FORMAT,
         frame_scores.NPZ,
+        *timelines.FORMATS,
         trecvid.REFERENCE,
         trecvid.SUBMISSION,
         records.JSON,
@@ -140,6 +141,8 @@ def _only_format(
     folder: Path, found: dict[Format | None, list[Path]], expected: Format | None
 ) -> Format | None:
     formats = [each for each in found if each]
+    # Timelines beside a run were most likely written with it, and say less.
+    formats = [each for each in formats if each not in timelines.FORMATS] or formats
     if expected in formats:
         return expected
     if set(formats) == {frame_scores.TRANSNETV2, shot_list.TRANSNETV2_SCENES}:

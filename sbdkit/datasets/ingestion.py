@@ -59,7 +59,8 @@ def ingest(
     keeps_labels = existed and videos and path is None
     card = cards.load_card(name, workspace)
     if path is not None:
-        dataset = read_annotations(Path(path), format=format, expected=card.format if card else None)
+        with video_files.for_timelines(Path(path), videos):
+            dataset = read_annotations(Path(path), format=format, expected=card.format if card else None)
         _report_unread(Path(path), dataset)
     elif keeps_labels:
         dataset = read_annotations(folder)

@@ -13,7 +13,7 @@ from sbdkit.core.ids import VIDEO_SUFFIXES
 from sbdkit.core.results import Run
 from sbdkit.core.wording import counted
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import formats, video_files
+from sbdkit.datasets import formats, timelines, video_files
 from sbdkit.datasets.csv_table import has_video_column
 from sbdkit.datasets.readers import parquet, transitions_csv, trecvid, two_csv
 from sbdkit.datasets.readers.base import Format, format_option
@@ -42,7 +42,8 @@ def load_dataset(
         strict: Refuse rows that cannot be right, instead of flagging them and naming them in warnings.
     """
     path = Path(name_or_path) if format else locate(os.fspath(name_or_path), Workspace.find(workspace))
-    dataset = read_annotations(path, format=format)
+    with video_files.for_timelines(path, videos):
+        dataset = read_annotations(path, format=format)
     if strict or not (path / parquet.VIDEOS).exists():
         report_problems(dataset, strict=strict)
     elif flagged := problems(dataset):  # each was named when it was ingested
@@ -159,6 +160,8 @@ def names_its_videos(path: PathLike, format: str | None) -> bool:
     if not Path(path).is_file():
         return True
     chosen = formats.format_named(format) if format else formats.format_of_file(Path(path))
+    if chosen in timelines.FORMATS:  # which video it is for was settled when it was read
+        return True
     return (
         has_video_column(Path(path)) if chosen.name in ("csv", "shots-csv") else not chosen.named_after_video
     )

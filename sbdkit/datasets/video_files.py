@@ -1,6 +1,8 @@
 """Joining annotations to the video files that they describe."""
 
+import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from sbdkit.core.errors import InputError, warn
 from sbdkit.core.ids import match_ids, video_ids
 from sbdkit.core.wording import a_few
 from sbdkit.datasets.readers import ucf101
+from sbdkit.datasets.timelines import meant_for
 
 
 def files_by_id(folder: Path) -> dict[str, Path]:
@@ -16,6 +19,13 @@ def files_by_id(folder: Path) -> dict[str, Path]:
 
     paths = find_videos(folder)
     return dict(zip(video_ids(paths, folder), paths, strict=True))
+
+
+def for_timelines(timelines: Path, folder: str | os.PathLike[str] | None) -> AbstractContextManager[None]:
+    """An editor's timeline needs its video while it is read, to turn times into frames."""
+    return meant_for(
+        timelines, lambda: files_by_id(Path(folder)).values() if folder and Path(folder).is_dir() else ()
+    )
 
 
 def unlabelled(folder: Path) -> tuple[Video, ...]:

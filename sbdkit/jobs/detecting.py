@@ -15,7 +15,7 @@ from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
 from sbdkit.core.urls import is_url
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import records
+from sbdkit.datasets import records, timelines
 from sbdkit.detectors.base import DetectorSpec
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike
 from sbdkit.detectors.scanning import Options, detector_spec, scan_video
@@ -32,7 +32,7 @@ from sbdkit.writers.formats import THUMBNAIL_SIDE
 if TYPE_CHECKING:
     from sbdkit.datasets.loading import RunLike
 
-_RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".npz"}
+_RUN_SUFFIXES = {".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".npz", *timelines.SUFFIXES}
 
 
 @dataclass(frozen=True)
@@ -143,10 +143,12 @@ def _plan_from_run(
             raise UsageError("a saved run must be the only input; to apply it to videos, use --run")
         options.refuse("a saved run is not the video itself", "start", "end", "rate", "exact")
         run = named[0] if is_file else named
-    found = load_run(run, format=run_format, threshold=options.threshold)
+    listed = [] if saved else list_videos(named)
+    with timelines.meant_for(run, lambda: (video.path for video in listed)):
+        found = load_run(run, format=run_format, threshold=options.threshold)
     finder = Finder(options, None, run_label(run, found), bool(saved))
     if not saved:
-        return match_run(list_videos(named), found, run, run_format), finder
+        return match_run(listed, found, run, run_format), finder
     videos = [VideoFile.of(each.id, each.path)._replace(given=each, is_saved=True) for each in found.videos]
     for video, given in zip(videos, found.videos, strict=True):
         if not given.has_times and not video.stamp:

@@ -15,6 +15,7 @@ from sbdkit.core.ids import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from sbdkit.core.overwriting import Series, Written, check_writable, numbered_files, relative_path, replacing
 from sbdkit.core.results import Detection
 from sbdkit.core.urls import Url, shown
+from sbdkit.datasets.timelines import later_part
 from sbdkit.jobs.inputs import VideoFile
 from sbdkit.parallel.storage import is_storage_uri, staged
 from sbdkit.writers.formats import FORMATS, THUMBNAIL_SIDE, OutputFormat, format_named, format_of
@@ -150,11 +151,22 @@ class Outputs:
                 )
             elif output.format.per_video:  # such a format describes the whole video, so no frame is left out
                 rules = replace(detection.rules, gapless=True)
-                self._write_text(
-                    output, [write(replace(detection, rows=tuple(detection.transitions), rules=rules))], path
-                )
+                text = write(replace(detection, rows=tuple(detection.transitions), rules=rules))
+                if output.format.name == "edl" and output.target != PRINTED:
+                    text = self._write_later_parts(text, path)
+                self._write_text(output, [text] if isinstance(text, str) else text, path)
             else:
                 self._write(output, [detection], path)
+
+    def _write_later_parts(self, lists: list[str], path: Path) -> str:
+        """Write `a.part2.edl` and so on beside `a.edl`, and give back the text of that."""
+        written = Written(path.parent, path.name, "parts")
+        parts = {later_part(path, number).name: text for number, text in enumerate(lists[1:], 2)}
+        if parts or later_part(path, 2).exists():
+            for name in parts:
+                written.check(name, self._overwrite)
+            written.write({name: text.encode(errors="replace") for name, text in parts.items()})
+        return lists[0]
 
     def write_together(self, detections: Callable[[], Iterable[Detection]]) -> None:
         """Write the outputs that hold every video. Each calls `detections`, so none need stay in memory."""

@@ -12,6 +12,7 @@ from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
 from sbdkit.datasets.loading import RunLike, load_run, names_its_videos
+from sbdkit.datasets.timelines import meant_for
 from sbdkit.detectors.scanning import TIMES_ONLY, Options, id_of_source, scan_video
 from sbdkit.jobs.inputs import VideoFile
 from sbdkit.video.decoder import RateLike
@@ -63,7 +64,8 @@ def apply_run(
     """
     options, location = Options.among(locals() | {"threshold": None}), locate(source)
     options.refuse("a run replaces the detector", "crop", "device")
-    found = load_run(run, format=run_format, threshold=threshold)
+    with meant_for(run, lambda: [location]):
+        found = load_run(run, format=run_format, threshold=threshold)
     (video,) = match_run([VideoFile.of(video_id or id_of_source(location), location)], found, run, run_format)
     detection = fit_to_video(video, location, options, run_label(run, found), progress)
     warn(*detection.warnings)

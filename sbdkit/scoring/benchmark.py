@@ -17,6 +17,7 @@ from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import write_dataset
 from sbdkit.datasets.loading import PathLike, RunLike, check_threshold, load_dataset, load_runs
+from sbdkit.datasets.timelines import meant_for
 from sbdkit.scoring.filing import FiledRun, Labels, ScoreRequest
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocol, make_protocols
 from sbdkit.scoring.reference import Reference
@@ -169,7 +170,8 @@ def _given(
                 else run == filed.folder.name
             ):
                 return [(filed, None)]
-    runs = load_runs(run, format=format, threshold=threshold)
+    with meant_for(run, lambda: (video.path for video in dataset.videos)):
+        runs = load_runs(run, format=format, threshold=threshold)
     return [
         (replace(FiledRun.open(workspace, dataset.name, each.name), detector=None), each) for each in runs
     ]

@@ -11,6 +11,7 @@ from sbdkit.core.results import Detection, Run
 from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import WorkspaceLike
 from sbdkit.datasets.loading import PathLike, RunLike, load_dataset, load_run
+from sbdkit.datasets.timelines import meant_for
 from sbdkit.scoring.counts import ALL
 from sbdkit.scoring.matching import Matching, PairedVideo
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, Protocol, make_protocol
@@ -56,7 +57,8 @@ def score(
 
         run, failures = detect_videos(selection.videos, cast("Scanner", run))
         warn(*map(str, failures))
-    found = load_run(run)
+    with meant_for(run, lambda: (video.path for video in selection.videos)):
+        found = load_run(run)
     return score_against(selection.within([found]), found, protocol, threshold)
 
 

@@ -4,7 +4,9 @@ from bisect import bisect_left
 from fractions import Fraction
 from pathlib import Path
 
+from sbdkit.core.errors import warn
 from sbdkit.core.results import Detection
+from sbdkit.core.timecode import Timecode
 from sbdkit.core.transitions import Transition
 from sbdkit.core.wording import counted, one_line
 
@@ -18,6 +20,17 @@ def clock_time(seconds: Fraction | float) -> str:
 
 def file_name(detection: Detection) -> str:
     return one_line(detection.path.name if isinstance(detection.path, Path) else detection.video)
+
+
+def source_timecode(detection: Detection) -> Timecode:
+    """From zero if the video has none, or one that cannot be right."""
+    rate = detection.rate or detection.timeline.usual_rate
+    try:
+        return Timecode.of(detection.timecode, rate)
+    except ValueError:
+        label = one_line(detection.timecode or "")
+        warn(f"{file_name(detection)}: its timecode '{label}' does not fit its frame rate")
+        return Timecode(rate)
 
 
 def summary(detection: Detection) -> str:

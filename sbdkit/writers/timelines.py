@@ -1,169 +1,153 @@
-"""Editing timelines, written by OpenTimelineIO and its adapters."""
+"""A video's shots as an editor's sequence, and that as a CMX 3600 EDL, Final Cut Pro 7 XML and FCPXML."""
 
-import copy
-import re
-from dataclasses import dataclass, replace
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count
 from pathlib import Path
-from typing import Any, Self
-from xml.etree import ElementTree
+from typing import NamedTuple, Self
 
-from opentimelineio import adapters, opentime, schema
+import jinja2
 
-from sbdkit.core.errors import warn
+from sbdkit.core.media import Size
 from sbdkit.core.results import Detection
+from sbdkit.core.timecode import NTSC, Timecode
 from sbdkit.core.wording import one_line
-from sbdkit.video.container import open_container
-from sbdkit.writers.common import file_name
+from sbdkit.video.probing import Sound, probe, sounds_of
+from sbdkit.writers.common import file_name, source_timecode
 
-_EVENTS_AT_ONCE = 100  # the EDL adapter's time grows with the square of a track's length
-_NTSC = Fraction(1000, 1001)
-_TIMECODE_RATES = [
-    *map(Fraction, (30, 25, 24, 60, 50, 48)),
-    *(rate * _NTSC for rate in (30, 24, 60, 48)),
-]
+MAX_EDL_EVENTS = 999
+_MAX_EDL_TITLE = 70
+
+
+class Marker(NamedTuple):
+    """The blended frames of a gradual. Its name has its length too, since not every editor keeps that."""
+
+    kind: str
+    frames: range
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}, {len(self.frames)} frame{'s' * (len(self.frames) > 1)}"
+
+
+class Clip(NamedTuple):
+    name: str
+    frames: range
+    markers: list[Marker]  # that start in it
 
 
 @dataclass(frozen=True, slots=True)
-class _Grid:
-    """The evenly spaced frames that an editor counts in."""
+class Sequence:
+    """Frames are those of `grid`, counted from the video's first."""
 
-    rate: Fraction
-    start: int  # the video's first frame, by its embedded timecode
-    drop_frame: bool
+    name: str
+    file_name: str
+    url: str
+    size: Size
+    source: Timecode
+    grid: Timecode
+    duration: Fraction  # of the file, of which the clips may be only a part
+    sounds: list[Sound]
+    clips: list[Clip]
 
     @classmethod
-    def of(cls, detection: Detection, rate: Fraction) -> Self:
-        timecode = detection.timecode or "00:00:00:00"
-        counted_at = _timecode_rate(_rate(detection))
-        try:
-            start = opentime.from_timecode(timecode, float(counted_at))
-        except ValueError:
-            warn(f"{file_name(detection)}: its timecode '{one_line(timecode)}' does not fit its frame rate")
-            return cls(rate, 0, False)
-        return cls(rate, round(start.value * rate / counted_at), ";" in timecode)
+    def of(cls, detection: Detection, *, at_own_rate: bool = False) -> Self:
+        source, path, timeline = source_timecode(detection), detection.path, detection.timeline
+        grid = source if at_own_rate else source.for_editing()
+        local = path if isinstance(path, Path) and (path.is_file() or path.is_dir()) else None
+        whole = probe(local, source.rate).timeline if local and detection.reached_end is False else timeline
+        return cls(
+            one_line(detection.video),
+            file_name(detection),
+            path.absolute().as_uri() if isinstance(path, Path) else one_line(path or detection.video),
+            detection.display_size,
+            source,
+            grid,
+            max(whole.end, timeline.end, 1 / grid.rate),
+            sounds_of(local) if local and local.is_file() else [],
+            _clips(detection, grid.rate),
+        )
 
-    def time(self, frames: int) -> Any:
-        return opentime.RationalTime(frames, float(self.rate))
+    @property
+    def frames(self) -> range:
+        return range(self.clips[0].frames.start, self.clips[-1].frames.stop)
 
-    def span(self, frames: range) -> Any:
-        return opentime.TimeRange(self.time(frames.start), self.time(len(frames)))
+    @property
+    def channels(self) -> int:
+        return sum(sound.channels for sound in self.sounds)
 
-    def frames(self, start: Fraction, end: Fraction) -> range:
-        """Each end is rounded on its own from an exact time, so errors never add up."""
-        return range(self.start + round(start * self.rate), self.start + round(end * self.rate))
-
-
-def _rate(detection: Detection) -> Fraction:
-    return detection.rate or detection.timeline.usual_rate
-
-
-def _timecode_rate(rate: Fraction) -> Fraction:
-    """Timecode has only a few rates: take the nearest multiple or divisor of the video's, as 30 for 15."""
-
-    def misfit(candidate: Fraction) -> tuple[Fraction, Fraction]:
-        ratio = max(candidate / rate, rate / candidate)
-        return abs(ratio / round(ratio) - 1), ratio
-
-    return min(_TIMECODE_RATES, key=misfit)
+    def label(self, frame: int) -> str:
+        return self.grid.label(self.grid.start + frame)
 
 
-def otio(detection: Detection) -> str:
-    grid = _Grid.of(detection, _rate(detection))
-    return adapters.write_to_string(_timeline(detection, grid, _spans(detection, grid)), "otio_json")
+def _clips(detection: Detection, rate: Fraction) -> list[Clip]:
+    """Each end is rounded on its own from an exact time, so errors never add up."""
+
+    def on_grid(start: int, stop: int) -> range:
+        return range(*(round(detection.timeline.time(frame) * rate) for frame in (start, stop)))
+
+    spans = [on_grid(shot.first_frame, shot.last_frame + 1) for shot in detection.shots]
+    # A shot shorter than one frame of the grid vanishes, unless it is the only one.
+    clips = [Clip(f"Shot {number}", span, []) for number, span in enumerate(spans, 1) if span]
+    clips = clips or [Clip("Shot 1", range(spans[0].start, spans[0].start + 1), [])]
+    for row in detection.transitions:
+        blended = on_grid(max(row.pre_frame + 1, detection.first_frame), row.post_frame)
+        if row.is_gradual and blended:
+            holder = clips[bisect_right(clips, blended.start, key=lambda clip: clip.frames.start) - 1]
+            holder.markers.append(Marker(row.kind.value, blended))
+    return clips
+
+
+def edl(detection: Detection) -> list[str]:
+    """As many lists as it takes, since an event's number has three columns."""
+    sequence = Sequence.of(detection)
+    starts = range(0, len(sequence.clips), MAX_EDL_EVENTS)
+    return ["".join(f"{line}\n" for line in _edl_lines(sequence, start)) for start in starts]
+
+
+def _edl_lines(sequence: Sequence, start: int) -> Iterator[str]:
+    yield f"TITLE: {sequence.name[:_MAX_EDL_TITLE]}"
+    yield f"FCM: {'DROP FRAME' if sequence.grid.drop_frame else 'NON-DROP FRAME'}\n"
+    tracks = ("V", "B", "AA/V")[min(sequence.channels, 2)]
+    for number, clip in enumerate(sequence.clips[start : start + MAX_EDL_EVENTS], 1):
+        times = f"{sequence.label(clip.frames.start)} {sequence.label(clip.frames.stop)}"
+        yield f"{number:03d}  AX       {tracks:<5} C        {times} {times}"
+        if sequence.channels > 2:  # the format ends at four
+            yield "AUD  3    4" if sequence.channels > 3 else "AUD  3"
+        # With a path too, as `* FROM CLIP:`, Premiere names every clip UNKNOWN.
+        yield f"* FROM CLIP NAME:  {sequence.file_name}"
+        for marker in clip.markers:
+            yield f"* LOC: {sequence.label(marker.frames.start)} YELLOW  {marker.name}"
+        if number == 1:  # the format states neither, so without this it could be read only with its video
+            yield f"* MEDIA: {sequence.source.rate} FPS FROM {sequence.source.at(Fraction(0))}"
 
 
 def final_cut_xml(detection: Detection) -> str:
-    grid = _Grid.of(detection, _timecode_rate(_rate(detection)))
-    spans = _spans(detection, grid)
-    # The adapter's time grows with the square of the clips, so it writes one, which is then divided.
-    timeline = _timeline(detection, grid, [range(spans[0].start, spans[-1].stop)])
-    timecode = {"timecode": {"displayformat": "DF" if grid.drop_frame else "NDF"}}
-    picture = {"samplecharacteristics": detection.display_size._asdict()}
-    timeline.metadata["fcp_xml"] = timecode | {"media": {"video": {"format": picture}}}
-    for clip in timeline.find_clips():
-        clip.media_reference.metadata["fcp_xml"] = timecode
-    root = ElementTree.fromstring(adapters.write_to_string(timeline, "fcp_xml"))
-    ids = count(1)
-    for track in root.iter("track"):
-        (whole,) = track
-        track[:] = [_part_of(whole, spans, index, next(ids)) for index in range(len(spans))]
-    ElementTree.indent(root, "    ")
-    return f'<?xml version="1.0" ?>\n{ElementTree.tostring(root, "unicode")}\n'
+    sequence = Sequence.of(detection)
+    source = sequence.source
+    # It has a track for each channel. Those of one stream form a group, which makes two a stereo pair.
+    groups = [
+        number if sound.channels == 2 else None
+        for number, sound in enumerate(sequence.sounds, 1)
+        for _ in range(sound.channels)
+    ]
+    tracks = [("video", 1, None), *(("audio", index, group) for index, group in enumerate(groups, 1))]
+    media = source if source.rate in (source.base, source.base * NTSC) else sequence.grid
+    return _rendered("xmeml.xml.j2", sequence=sequence, tracks=tracks, media=media)
 
 
-def _part_of(whole: ElementTree.Element, spans: list[range], index: int, number: int) -> ElementTree.Element:
-    item, span, origin = copy.deepcopy(whole), spans[index], spans[0].start
-    item.set("id", f"clipitem-{number}")
-    shifts = {"start": span.start - origin, "end": span.stop - spans[-1].stop}
-    shifts |= {"in": shifts["start"], "out": shifts["end"], "duration": shifts["end"] - shifts["start"]}
-    for field in item:
-        if field.tag in shifts:
-            field.text = str(int(field.text or 0) + shifts[field.tag])
-        elif field.tag == "name":
-            field.text = f"Shot {index + 1}"
-        elif field.tag == "file" and index:  # only its first use describes it
-            del field[:]
-            field.text = None
-    return item
+def fcpxml(detection: Detection) -> str:
+    return _rendered("fcpxml.xml.j2", sequence=Sequence.of(detection))
 
 
-def edl(detection: Detection) -> str:
-    grid = _Grid.of(detection, _timecode_rate(_rate(detection)))
-    spans = _spans(detection, grid)
-    # The adapter drops frames at every NTSC rate; the whole rate labels the same frames without drops.
-    labels = grid if grid.drop_frame else replace(grid, rate=Fraction(round(grid.rate)))
-    events = "".join(
-        _edl_events(detection, labels, spans[first : first + _EVENTS_AT_ONCE])
-        for first in range(0, len(spans), _EVENTS_AT_ONCE)
+def _rendered(template: str, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sbdkit.writers"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
-    numbers = count(1)
-    events = re.sub(r"(?m)^\d+", lambda _: f"{next(numbers):03d}", events)
-    mode = "DROP FRAME" if grid.drop_frame else "NON-DROP FRAME"
-    return f"TITLE: {one_line(detection.video)}\nFCM: {mode}\n\n{events}"
-
-
-def _edl_events(detection: Detection, grid: _Grid, spans: list[range]) -> str:
-    track = schema.Track()
-    track.append(schema.Gap(duration=grid.time(spans[0].start)))  # the adapter ignores a timeline's start
-    for span in spans:
-        clip = schema.Clip(file_name(detection), _media(detection, grid, span), grid.span(span))
-        clip.metadata["cmx_3600"] = {"reel": "AX"}
-        track.append(clip)
-    return adapters.write_to_string(schema.Timeline(tracks=[track]), "cmx_3600", rate=float(grid.rate))
-
-
-def _spans(detection: Detection, grid: _Grid) -> list[range]:
-    """A shot shorter than one frame of the grid vanishes, unless it is the only one."""
-    spans = [grid.frames(shot.start_time, shot.end_time) for shot in detection.shots]
-    return [span for span in spans if span] or [range(spans[0].start, spans[0].start + 1)]
-
-
-def _timeline(detection: Detection, grid: _Grid, spans: list[range]) -> Any:
-    whole = range(grid.start, spans[-1].stop)
-    timeline = schema.Timeline(one_line(detection.video), global_start_time=grid.time(spans[0].start))
-    for kind in ["Video", "Audio"] if _has_audio(detection) else ["Video"]:
-        track = schema.Track(kind, kind=kind)
-        for number, span in enumerate(spans, 1):
-            clip = schema.Clip(f"Shot {number}", _media(detection, grid, whole), grid.span(span))
-            if kind == "Audio":
-                clip.metadata["fcp_xml"] = {"sourcetrack": {"mediatype": "audio", "trackindex": "1"}}
-            track.append(clip)
-        timeline.tracks.append(track)
-    return timeline
-
-
-def _media(detection: Detection, grid: _Grid, available: range) -> Any:
-    path = detection.path
-    url = path.absolute().as_uri() if isinstance(path, Path) else one_line(path or detection.video)
-    media = schema.ExternalReference(url, grid.span(available))
-    media.name = file_name(detection)
-    return media
-
-
-def _has_audio(detection: Detection) -> bool:
-    if not isinstance(detection.path, Path) or not detection.path.is_file():
-        return False
-    with open_container(detection.path) as container:
-        return bool(container.streams.audio)
+    return environment.get_template(template).render(values, rounded=round)

@@ -50,9 +50,9 @@ def test_a_worker_says_what_to_install():
 
 def test_a_format_that_lacks_its_library_stops_the_job_before_any_output(cli, monkeypatch, tmp_path):
     write_cut("a.mp4", 4)
-    hide(monkeypatch, "opentimelineio", "sbdkit.writers.timelines")
-    said = cli("detect", "a.mp4", "-o", "a.vtt", "-o", "a.edl", status=1).stderr
-    assert said.count("\n") == 1 and "otio-cmx3600-adapter" in said
+    hide(monkeypatch, "opentimelineio", "sbdkit.writers.otio")
+    said = cli("detect", "a.mp4", "-o", "a.vtt", "-o", "a.otio", status=1).stderr
+    assert said.count("\n") == 1 and 'pip install "opentimelineio' in said
     assert not (tmp_path / "a.vtt").exists()
 
 

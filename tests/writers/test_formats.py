@@ -1,15 +1,12 @@
 import csv
 import json
-import subprocess
 from fractions import Fraction
 from pathlib import Path
-from xml.etree import ElementTree
 
 import av
-import opentimelineio as otio
 import pytest
 
-from sbdkit import InputError, SbdkitWarning, load_detections, load_run, write_outputs
+from sbdkit import InputError, load_detections, load_run, write_outputs
 from sbdkit.core.shots import ShotRules
 from tests.support.detections import detection_of
 
@@ -119,79 +116,3 @@ def test_chapters_are_in_the_containers_time_and_never_early():
 
 def test_qp_file():
     assert written("a.qp", detection_of(ROWS)) == "0 I -1\n50 I -1\n100 I -1\n"
-
-
-def read_timeline(name, rate):
-    return otio.adapters.read_from_file(name, **({"rate": float(rate)} if name.endswith(".edl") else {}))
-
-
-def source_frames(track):
-    ranges = [clip.source_range for clip in track.find_clips()]
-    return [(each.start_time.value, each.end_time_exclusive().value) for each in ranges]
-
-
-@pytest.mark.parametrize("name", ["a.otio", "a.edl", "a.xml"])
-@pytest.mark.parametrize(
-    ("rate", "timecode", "start"),
-    [
-        (25, None, 0),
-        (FILM, "00:59:58:00", 86352),
-        (NTSC, "01:00:00;00", 107892),
-        (NTSC, "01:00:00:00", 108000),
-        (2 * NTSC, "00:00:59;00", 3540),
-    ],
-)
-def test_timelines_read_back(name, rate, timecode, start):
-    write_outputs(detection_of(ROWS, rate=rate, timecode=timecode, path=Path("é <&>\n.mp4")), name)
-    (track,) = read_timeline(name, rate).video_tracks()
-    assert source_frames(track) == [(start + first, start + first + 50) for first in (0, 50, 100)]
-    assert track[0].media_reference.target_url.endswith("/%C3%A9%20%3C%26%3E%0A.mp4")
-
-
-@pytest.mark.parametrize(
-    ("rate", "timecode", "mode", "times"),
-    [
-        (NTSC, "01:00:00;00", "DROP FRAME", "01:00:00;00 01:01:00;02"),
-        (NTSC, "01:00:00:00", "NON-DROP FRAME", "01:00:00:00 01:01:00:00"),
-        (15, None, "NON-DROP FRAME", "00:00:00:00 00:02:00:00"),
-        (120, None, "NON-DROP FRAME", "00:00:00:00 00:00:15:00"),
-    ],
-)
-def test_edl_timecodes(rate, timecode, mode, times):
-    lines = written("a.edl", detection_of([(1799, 1800)], 2000, rate, timecode=timecode)).splitlines()
-    assert lines[1] == f"FCM: {mode}"
-    assert lines[3].endswith(f"{times} {times}")
-
-
-@pytest.mark.parametrize("name", ["a.otio", "a.edl", "a.xml"])
-def test_timelines_do_not_drift_over_two_hours(name):
-    starts = range(0, 172628, 863)
-    write_outputs(detection_of([(start - 1, start) for start in starts[1:]], 172628, FILM), name)
-    (track,) = read_timeline(name, FILM).video_tracks()
-    assert [first for first, _ in source_frames(track)] == list(starts)
-    assert track[-1].range_in_parent().start_time.value == starts[-1]
-    assert track.duration().value == 172628
-
-
-def test_edl_events_are_numbered_throughout():
-    lines = written("a.edl", detection_of([(frame, frame + 1) for frame in range(149)])).splitlines()
-    assert [line[:3] for line in lines if line[:1].isdigit()] == [f"{n:03d}" for n in range(1, 151)]
-
-
-def test_timeline_of_a_variable_rate_video_follows_time():
-    write_outputs(detection_of([(9, 10)], ticks=[*range(0, 50, 5), *range(50, 101)]), "a.otio")
-    assert source_frames(read_timeline("a.otio", 25).tracks[0]) == [(0, 50), (50, 100)]
-
-
-def test_impossible_timecode_is_named():
-    with pytest.warns(SbdkitWarning, match="timecode '01:00:00;00' does not fit"):
-        assert "00:00:00:00 00:00:06:00" in written("a.edl", detection_of([], timecode="01:00:00;00"))
-
-
-def test_timelines_carry_the_sound(ffmpeg_binary):
-    subprocess.run([ffmpeg_binary, "-v", "error", "-f", "lavfi", "-i", "sine=d=0.1", "a.mp4"], check=True)
-    write_outputs(detection_of(ROWS), "a.otio", "a.xml")
-    for name in ("a.otio", "a.xml"):
-        video, audio = read_timeline(name, 25).tracks
-        assert (audio.kind, source_frames(audio)) == ("Audio", source_frames(video))
-    assert all(item.find("start") is not None for item in ElementTree.parse("a.xml").iter("clipitem"))

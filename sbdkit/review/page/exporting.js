@@ -4,7 +4,7 @@ import { byId, element } from "web/dom.js";
 import { address, post, review } from "./api.js";
 
 const NAMES = {
-  edl: "EDL", fcp: "Final Cut XML", otio: "OpenTimelineIO", csv: "CSV of transitions",
+  edl: "EDL", fcp: "Final Cut 7 XML", fcpxml: "FCPXML", otio: "OpenTimelineIO", csv: "CSV of transitions",
   shots: "CSV of shots", html: "A page with a player", thumbnails: "A picture of each shot", vtt: "WebVTT chapters",
 };
 const quoted = (text) => (/^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
