@@ -1,4 +1,4 @@
-"""The whole loop with no outside files: draw footage, edit it, detect, score and report."""
+"""The whole loop with no outside files: film photographs, edit it, detect, score and report."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from sbdkit.scoring import score_runs
 from sbdkit.synth import Editing, load_source, write_videos
 
 NOTE = (
-    "The footage is synthetic: camera moves and shapes over sample photographs and drawn scenes, edited by "
+    "The footage is synthetic: camera moves over photographs, edited by "
     "the planner that the fast detector was trained with. These scores show the tools at work. They do not "
     "measure accuracy on real video."
 )

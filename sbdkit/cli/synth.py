@@ -3,7 +3,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,8 +19,11 @@ from sbdkit.cli.common import (
     workspace_option,
 )
 from sbdkit.core.urls import shown
-from sbdkit.core.wording import counted
+from sbdkit.core.wording import counted, one_line
 from sbdkit.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from sbdkit.core.dataset import Dataset
 
 _FOLDER = LocalPath(file_okay=False, path_type=Path)
 _SHARE = click.FloatRange(0, 1)
@@ -39,7 +42,7 @@ def _parse_size(_: click.Context, __: click.Parameter, text: str) -> tuple[int, 
 
 def _job_options(usual_count: str, size: str) -> Decorator:
     return together(
-        click.option("--source", metavar="DATASET|DIR", help="The footage.  [default: the built-in clips]"),
+        click.option("--source", metavar="DATASET|DIR", help="The footage.  [default: built-in photographs]"),
         click.option("-n", "--count", type=click.IntRange(1), help=f"How many.  [default: {usual_count}]"),
         click.option("--seed", default=0, type=click.IntRange(0), help="One seed gives one result."),
         click.option("-o", "--output", metavar="DIR", help="[default: synth/NAME in the workspace]"),
@@ -148,15 +151,43 @@ def _make_segments(
         plan = plan_segments(
             footage, preset, count, seed=seed, size=size, test_share=test_share, margin=margin, wipes=wipes
         )
-        write_segments(
+        plan = write_segments(
             plan, local, plan_only=plan_only, overwrite=overwrite, workers=workers, progress=progress
         )
     test = int(plan.rows["test"].sum())
     if as_json:
-        echo_json({"folder": shown(folder), "segments": len(plan), "test": test})
+        echo_json({"folder": shown(folder), "segments": len(plan), "test": test, "source": footage.name})
         return
     verb = "Planned" if plan_only else "Wrote"
     click.echo(f"{verb} {counted(len(plan), 'segment')} ({test:,} for testing) in {shown(folder)}")
+    name = click.get_current_context().info_name
+    call = f"segments --preset {preset}" if name == "segments" else preset
+    _echo_footage(footage, source is None, len(plan.clips()), call, count)
+    _echo_previews(folder, not plan_only)
+
+
+def _echo_footage(
+    footage: "Dataset", is_builtin: bool, used: int | None, call: str, count: int | None
+) -> None:
+    from sbdkit.synth.builtin import CREDITS
+
+    total = len(footage.videos)
+    if not is_builtin:
+        share = f"{used:,} of the " if used and used < total else "drawn from " if used is None else ""
+        click.echo(f"Footage: {share}{counted(total, 'video')} of {one_line(footage.name)}")
+        return
+    photographs = len({video.group for video in footage.videos})
+    click.echo(f"Footage: built in, camera moves over {photographs} photographs, credited in {CREDITS}")
+    # Another folder, because this one now refuses other footage.
+    options = f"{f' -n {count}' if count else ''} -o synth/{call.split()[-1]}-real"
+    click.echo(f"For real footage: sbdkit synth {call} --source FOLDER_OF_VIDEOS{options}")
+
+
+def _echo_previews(folder: str | Path, written: bool) -> None:
+    from sbdkit.synth.job import ANIMATION, PREVIEW
+
+    if written:
+        click.echo(f"Preview: {shown(folder).rstrip('/')}/{PREVIEW}, and {ANIMATION} to play in a browser")
 
 
 @command.command()
@@ -196,8 +227,17 @@ def videos(
         )
     kinds = Counter(row.kind for video in dataset.videos for row in video.transitions)
     if as_json:
-        echo_json({"folder": shown(folder), "videos": len(dataset.videos), "transitions": kinds})
+        echo_json(
+            {
+                "folder": shown(folder),
+                "videos": len(dataset.videos),
+                "transitions": kinds,
+                "source": footage.name,
+            }
+        )
         return
     summary = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common()) or "no transitions"
     verb = "Planned" if options["plan_only"] else "Wrote"
     click.echo(f"{verb} {counted(len(dataset.videos), 'video')} ({summary}) in {shown(folder)}")
+    _echo_footage(footage, source is None, None, "videos", count)
+    _echo_previews(folder, bool(kinds) and not options["plan_only"])

@@ -15,6 +15,7 @@ LIBRARIES = {
     "onnx": ("onnx",),
     "opentimelineio": ("opentimelineio",),
     "pandas": ("pandas",),
+    "PIL": ("pillow",),
     "ray": ("ray",),
     "safetensors": ("safetensors",),
     "scenedetect": ("scenedetect-headless",),

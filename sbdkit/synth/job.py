@@ -15,7 +15,7 @@ from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.mattes import Matte
 from sbdkit.video import Size
 
-PREVIEW = "preview.png"
+PREVIEW, ANIMATION = "preview.png", "preview.webp"
 RATE = 25
 # For 16 small frames, setting up the encoder matters. With CABAC it takes a quarter as long.
 QUICK_ENCODING = {"preset": "ultrafast", "qp": "20", "coder": "cabac"}
@@ -29,6 +29,7 @@ _OUTPUTS = (
     "videos.csv",
     "transitions.csv",
     PREVIEW,
+    ANIMATION,
 )
 _SIDES = range(16, 1921, 2)
 _MAX_DEFAULT_WORKERS = 6  # each holds torch, and together they should stay under 2 GB

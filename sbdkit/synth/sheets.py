@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.files import atomic_file
-from sbdkit.video.frames import Size
 
-_STRIP_HEIGHT = 56
 _GAP = 4
 _CAPTION_HEIGHT = 16
-
-
-def strip_size(size: Size) -> Size:
-    """The size of a frame in a film strip."""
-    return Size(max(2, round(size.width * _STRIP_HEIGHT / size.height)), _STRIP_HEIGHT)
 
 
 def contact_sheet(

@@ -33,7 +33,7 @@ def load_source(
     be read are left out with a warning.
     """
     if source is None:
-        from sbdkit.synth.scenes import builtin_footage
+        from sbdkit.synth.builtin import builtin_footage
 
         return builtin_footage(progress)
     dataset = source if isinstance(source, Dataset) else load_dataset(source, workspace=workspace)

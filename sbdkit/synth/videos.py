@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -21,15 +22,16 @@ from sbdkit.datasets import write_two_csv
 from sbdkit.datasets.readers import two_csv
 from sbdkit.parallel import map_items
 from sbdkit.synth import job
+from sbdkit.synth.builtin import copy_credits
 from sbdkit.synth.edits import EFFECTS, Edit, Editor, Style
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.plan import NO_CLIP, Rows
-from sbdkit.synth.sheets import contact_sheet, strip_size, write_image
+from sbdkit.synth.previews import MAX_EXAMPLES, Example, write_previews
 from sbdkit.synth.sources import warn_unreadable
 from sbdkit.synth.splits import DEFAULT_MARGIN, check_seed, split_mattes, split_takes
 from sbdkit.synth.takes import Take
-from sbdkit.video import Size, frames_at, write_video
+from sbdkit.video import Size, write_video
 
 VIDEO_SIZE = Size(256, 144)
 MAX_VIDEOS = 100_000
@@ -38,7 +40,7 @@ _MIN_TAKE_FRAMES = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
 _MIN_TAKES = 12
 _TABLES = (two_csv.VIDEOS, two_csv.TRANSITIONS)
-_PREVIEW_STRIPS, _STRIP_FRAMES = 40, 8
+_PREVIEWED_VIDEOS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +106,7 @@ def write_videos(
     output_bytes = unwritten * job.video_bytes(editing.size, editing.frames)
     job.require_space(folder, output_bytes, footage, frames * footage.frame_bytes)
     job.claim(folder, fingerprint, resumed)
+    copy_credits(source.videos, folder)
 
     worker = _Worker(footage, (train, test), styles, editing, seed, folder, plan_only)
     videos = {}
@@ -114,8 +117,8 @@ def write_videos(
     dataset = Dataset(folder.resolve().name, tuple(videos[number] for number in range(count)))
     write_two_csv(dataset, folder)
     tables.record(_TABLES)
-    if not plan_only:
-        _write_preview(dataset, folder, editing.size)
+    if not plan_only and (examples := _examples(dataset)):
+        write_previews(folder, examples, Size(*editing.size))
     return dataset
 
 
@@ -196,15 +199,20 @@ class _Worker:
         return Renderer(self.footage, self.footage.size, load_mattes(self.editing.mattes)).frames(rows)
 
 
-def _write_preview(dataset: Dataset, folder: Path, size: Size) -> None:
-    """The first transitions of the first videos, from just before each to just after it."""
-    videos = dataset.videos[:10]
-    strips, captions = [], []
-    for video in videos:
-        if video.path and video.frames and (rows := video.transitions[: _PREVIEW_STRIPS // len(videos)]):
-            spans = [np.linspace(row.pre_frame - 1, row.post_frame + 1, _STRIP_FRAMES) for row in rows]
-            frames = frames_at(video.path, np.rint(spans).clip(0, video.frames - 1).ravel(), strip_size(size))
-            strips += [np.hstack(list(strip)) for strip in np.split(frames, len(rows))]
-            captions += [f"{video.id}: {row.kind}, between frames {row[1]} and {row[2]}" for row in rows]
-    if strips:
-        write_image(folder / job.PREVIEW, contact_sheet(strips, captions, columns=2))
+def _examples(dataset: Dataset) -> list[Example]:
+    """Transitions of the first videos, with a little of each shot. The kinds take turns, as do the videos."""
+    found = []
+    for video in dataset.videos[:_PREVIEWED_VIDEOS]:
+        starts = [0, *(row.post_frame for row in video.rows)]
+        ends = [*(row.pre_frame for row in video.rows[1:]), (video.frames or 0) - 1]
+        for row, start, end in zip(video.rows, starts, ends, strict=False):
+            if row.kind is not Kind.IGNORE:
+                pre, post = row.pre_frame, row.post_frame
+                frames = range(pre - min(2, max(0, pre - start)), post + min(2, max(0, end - post)) + 1)
+                found.append(Example(row.kind.value, f"{video.id}.mp4", frames, (pre, post)))
+    examples, uses = [], Counter[str]()
+    while found and len(examples) < MAX_EXAMPLES:
+        examples.append(example := min(found, key=lambda each: (uses[each.title], uses[each.file])))
+        found.remove(example)
+        uses.update([example.title, example.file])
+    return examples

@@ -1,6 +1,7 @@
 """The built-in footage, and all that needs the default detector."""
 
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from sbdkit.demo import run_demo
 from sbdkit.synth import load_source, plan_segments
 from sbdkit.video import Size, read_frames, write_video
 from tests.support.doc_examples import run_examples
+from tests.support.footage import write_clips
 
 
 def first_takes(count):
@@ -27,6 +29,22 @@ def test_the_demo_ends_in_a_report_that_calls_its_footage_synthetic(cli, monkeyp
     assert str(page) in printed
     assert "footage is synthetic" in page.read_text(encoding="utf-8")
     assert len(list(csv.DictReader(Path("out/synthetic/transitions.csv").read_text().splitlines()))) > 1
+
+
+def test_every_built_in_clip_is_one_moving_shot():
+    for video in load_source().videos:
+        frames = read_frames(video.path, Size(64, 36)).astype(int)
+        assert len(frames) == video.frames
+        assert abs(np.diff(frames, axis=0)).mean((1, 2, 3)).max() < 8 < abs(frames[0] - frames[-1]).mean()
+
+
+def test_built_in_footage_is_credited_and_the_command_for_real_footage_works(cli, in_process):
+    said = cli("synth", "wipes", "-n", 3).stdout
+    credits = Path("synth/wipes/CREDITS.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w+)`", credits, re.M)) == {video.group for video in load_source().videos}
+    write_clips(Path("FOLDER_OF_VIDEOS"))
+    again = cli(*re.search("For real footage: sbdkit (.*)", said)[1].split()).stdout
+    assert "Wrote 3 segments" in again and "videos of FOLDER_OF_VIDEOS" in again
 
 
 def test_a_plain_folder_is_screened_so_that_no_window_holds_a_cut():

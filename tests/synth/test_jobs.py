@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from sbdkit import Dataset, InputError, SbdkitError, SbdkitWarning, Video, load_dataset
 from sbdkit.synth import SegmentDataset, load_source, plan_segments, write_segments
@@ -32,7 +33,9 @@ def table(folder):
 def test_the_files_show_what_the_manifest_says(cli, clips, in_process):
     result = cli("synth", "segments", "--preset", "ucf101-sbd", "--source", clips, "-n", 20, "--size", 32)
     folder = Path("synth/ucf101-sbd")
-    assert result.stdout == f"Wrote 20 segments (4 for testing) in {folder}\n"
+    wrote, footage, _ = result.stdout.splitlines()
+    assert wrote == f"Wrote 20 segments (4 for testing) in {folder}"
+    assert footage == f"Footage: 6 videos of {clips.name}"
     assert {row["file"] for row in table(folder)} == {path.as_posix() for path in contents(folder)}
     for row, (rendered, _) in zip(table(folder), SegmentDataset(folder), strict=True):
         frames = read_frames(folder / row["file"], SIZE).astype(int)
@@ -43,6 +46,39 @@ def test_the_files_show_what_the_manifest_says(cli, clips, in_process):
                 expected = colour(int(row[f"{side}_video"][-1]), row[f"{side}_frame"] + time)
                 assert frame.mean(axis=(0, 1)) == pytest.approx(expected, abs=8)
     assert (folder / "preview.png").stat().st_size > 1000
+    assert not (folder / "CREDITS.md").exists()
+
+
+def test_only_the_videos_that_were_used_are_counted(cli, clips):
+    said = cli("synth", "sharp", "--source", clips, "-n", 1, "--plan-only").stdout
+    assert said.splitlines()[1:] == [f"Footage: 2 of the 6 videos of {clips.name}"]
+
+
+@pytest.mark.parametrize("direction", ["forward", "reverse"])
+def test_the_previews_matte_foretells_the_frames_beside_it(cli, clips, in_process, direction):
+    Path("lumas").mkdir()
+    Path("lumas/ramp.pgm").write_bytes(b"P5 4 1 255 \x00\x55\xaa\xff")
+    options = ("--mattes", "lumas", "--softness", 0, "--direction", direction, "--size", 32)
+    cli("synth", "wipes", "--source", clips, "-n", 30, "-o", "out", *options)
+    sheet = np.array(Image.open("out/preview.png")).astype(int)
+    top, line = sheet[44], sheet[100]  # of the first row, whose matte has an outline
+    edges = np.flatnonzero(np.diff((top < 255).any(1), prepend=False)).reshape(-1, 2)
+    matte, old, *_, middle, _, new = cells = [line[start:stop][4:-4] for start, stop in edges]
+    assert [len(cell) for cell in cells] == [152] * 7
+    assert len(sheet) < 1500  # a few rows, whatever the number of segments
+    first, last = matte[:, 0].argmin(), matte[:, 0].argmax()
+    assert (first < last) == (direction == "forward")
+    assert middle[first, :2] == pytest.approx(new[0, :2], abs=12)
+    assert middle[last, :2] == pytest.approx(old[0, :2], abs=12)
+    with Image.open("out/preview.webp") as animation:
+        assert animation.n_frames == 16
+
+
+@pytest.mark.parametrize("size", ["16x1920", "1920x16"])
+def test_any_shape_has_a_preview(cli, clips, in_process, size):
+    cli("synth", "dissolves", "--source", clips, "-n", 1, "--size", size, "-o", "out")
+    with Image.open("out/preview.png") as sheet:
+        assert max(sheet.size) < 1600
 
 
 def test_workers_and_the_size_of_the_cache_change_nothing(clips, monkeypatch, request):
@@ -166,6 +202,7 @@ def test_edited_videos_are_a_dataset_that_resumes_and_repeats(cli, clips, in_pro
         assert len(read_frames(video.path, SIZE)) == video.frames == 120
         assert video.transitions
         assert video.rows == plan.rows
+    assert sorted(path.name for path in Path("a").glob("preview.*")) == ["preview.png", "preview.webp"]
     dataset.videos[1].path.unlink()
     kept = dataset.videos[0].path.stat().st_ino
     cli(*call, "-o", "a")
@@ -212,4 +249,4 @@ def test_corrected_labels_outlive_the_same_job(cli, clips):
 
 def test_segments_are_counted_in_json(cli, clips):
     said = cli("synth", "sharp", "--source", clips, "-n", 5, "--plan-only", "-o", "out", "--json").stdout
-    assert json.loads(said) == {"folder": "out", "segments": 5, "test": 1}
+    assert json.loads(said) == {"folder": "out", "segments": 5, "test": 1, "source": clips.name}

@@ -69,8 +69,8 @@ class Prefetcher:
 
     def probe(self) -> None:
         """Without decoding, at least make sure that every video in use opens."""
-        rows, opened = self._segments.rows, {NOTHING}
-        while clips := set(np.union1d(rows["old_clip"], rows["new_clip"]).tolist()) - opened:
+        rows, opened = self._segments.rows, set[int]()
+        while clips := set(self._segments.clips()) - opened:
             for done, clip in enumerate(sorted(clips), 1):
                 if not is_readable(self._segments.videos[clip]):
                     self._unreadable.add(clip)

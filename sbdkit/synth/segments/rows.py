@@ -70,6 +70,10 @@ class Segments:
     def paths(self) -> list[Path]:
         return [video.path for video in self.videos if video.path]
 
+    def clips(self) -> list[int]:
+        """The places in `videos` of those that the rows show."""
+        return np.setdiff1d(np.r_[self.rows["old_clip"], self.rows["new_clip"]], [NOTHING]).tolist()
+
     def split(self, name: str) -> Self:
         if name not in ("train", "test"):
             raise UsageError(f"no split '{name}': choose train or test")

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.parallel import map_items
 from sbdkit.synth import job
+from sbdkit.synth.builtin import copy_credits
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.plan import Rows
+from sbdkit.synth.previews import MAX_EXAMPLES, Example, alpha_key, matte_key, shown_size, write_previews
 from sbdkit.synth.segments.prefetching import Prefetcher
 from sbdkit.synth.segments.rows import (
     LABEL_NAMES,
@@ -27,8 +29,7 @@ from sbdkit.synth.segments.rows import (
     frame_rows,
     segment_file,
 )
-from sbdkit.synth.sheets import contact_sheet, strip_size, write_image
-from sbdkit.video import read_frames, write_video
+from sbdkit.video import write_video
 
 if TYPE_CHECKING:
     from sbdkit.synth.renderer import Renderer
@@ -37,8 +38,7 @@ _USUAL_PIXELS = 112 * 112  # the two counts below shrink as frames grow beyond t
 _SEGMENTS_A_TASK = 50
 _SEGMENTS_WORTH_A_WORKER = 250  # they take about as long as importing torch
 _MANIFEST_BYTES_A_ROW = 50
-_SAMPLES_OF_A_LABEL = 6
-_MAX_FAMILIES = 50
+_CLEAREST_SPAN = 10  # from pre_frame to post_frame: a strip shows every other frame
 
 
 def write_segments(
@@ -50,7 +50,7 @@ def write_segments(
     workers: int | None = None,
     progress: Progress = no_progress,
 ) -> Segments:
-    """Write the manifest, an MP4 file for each row and a preview sheet, keeping what an earlier call wrote.
+    """Write the manifest, an MP4 file for each row and the previews, keeping what an earlier call wrote.
 
     Rows that need an unreadable video get other sources, with a warning. The result has them as written.
     """
@@ -78,6 +78,7 @@ def write_segments(
     if plan_only and not has_manifest:
         prefetcher.probe()
     job.claim(folder, fingerprint, resumed)
+    copy_credits(segments.videos, folder)
     if not has_manifest:
         write_manifest(segments, folder)
 
@@ -93,7 +94,7 @@ def write_segments(
             done += outcome.result()
             progress("Writing segments", done, len(segments))
     if not plan_only:
-        write_preview(segments, folder)
+        write_previews(folder, _examples(segments), segments.size)
     return segments
 
 
@@ -130,26 +131,31 @@ class _Encoder:
         return len(rows)
 
 
-def write_preview(segments: Segments, folder: Path) -> None:
-    """Film strips, read back from the files: a few of each label, and a wipe of each family of mattes."""
-    rows, mattes = segments.rows, segments.mattes()
-    plain = [
-        np.flatnonzero(rows["label"] == label)[:_SAMPLES_OF_A_LABEL] for label in Label if label != Label.WIPE
-    ]
-    used, first_uses = np.unique(rows["matte"], return_index=True)
-    by_family = {
-        mattes[matte].family: at for matte, at in zip(used, first_uses, strict=True) if matte != NOTHING
-    }
-    strips, captions = [], []
-    for number in [*np.concatenate(plain), *list(by_family.values())[:_MAX_FAMILIES]]:
+def _examples(segments: Segments) -> list[Example]:
+    """The labels take turns, as do families of mattes. Whole transitions of a middling length come first."""
+    rows, mattes, size = segments.rows, segments.mattes(), shown_size(segments.size)
+    pre, post = rows["pre_frame"], rows["post_frame"]
+    is_cut_off = (pre < 0) | (post >= SEGMENT_FRAMES)
+    order = np.lexsort([abs(post - pre - _CLEAREST_SPAN), is_cut_off])
+    turns = []
+    for label in Label:
+        numbers = order[rows["label"][order] == label]
+        if label == Label.WIPE:
+            families = np.unique([matte.family for matte in mattes], return_inverse=True)[1]
+            firsts = np.sort(np.unique(families[rows["matte"][numbers]], return_index=True)[1])
+            numbers = np.r_[numbers[firsts], np.delete(numbers, firsts)]
+        turns += [(turn, -label, int(number)) for turn, number in enumerate(numbers[:MAX_EXAMPLES])]
+
+    examples = []
+    for _, _, number in sorted(sorted(turns)[:MAX_EXAMPLES], key=lambda turn: -turn[1]):
         row = rows[number]
+        title, key = LABEL_NAMES[row["label"]], alpha_key(row["alpha"], size)
+        if row["matte"] != NOTHING:
+            matte = mattes[row["matte"]]
+            arrival = matte.draw(size)
+            title = f"{matte.name}, reversed" if row["reverse"] else matte.name
+            key = matte_key(1 - arrival if row["reverse"] else arrival)
+        span = None if row["label"] == Label.NONE else (int(pre[number]), int(post[number]))
         file = segment_file(number, row["test"], row["label"])
-        strips.append(np.hstack(list(read_frames(folder / file, strip_size(segments.size)))))
-        name = LABEL_NAMES[row["label"]] if row["matte"] == NOTHING else mattes[row["matte"]].name
-        span = (
-            ""
-            if row["label"] == Label.NONE
-            else f", between frames {row['pre_frame']} and {row['post_frame']}"
-        )
-        captions.append(f"{file}: {name}{span}")
-    write_image(folder / job.PREVIEW, contact_sheet(strips, captions, columns=2))
+        examples.append(Example(title, file, range(SEGMENT_FRAMES), span, key))
+    return examples
