@@ -5,6 +5,9 @@ from .segments.planner import plan_segments as plan_segments
 from .segments.rows import Label as Label
 from .segments.rows import Segments as Segments
 from .segments.writer import write_segments as write_segments
+from .sequences import SequenceDataset as SequenceDataset
 from .sources import load_source as load_source
+from .targets import TARGET_KINDS as TARGET_KINDS
+from .targets import FrameTargets as FrameTargets
 from .videos import Editing as Editing
 from .videos import write_videos as write_videos

@@ -9,7 +9,9 @@ from sbdkit.core.errors import InputError, SbdkitError, warn
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import WorkspaceLike, cache_folder
 from sbdkit.datasets import load_dataset
+from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.job import is_output
+from sbdkit.synth.takes import Take
 from sbdkit.video import VideoReader
 
 SourceLike = Dataset | str | os.PathLike[str] | None
@@ -70,6 +72,17 @@ def is_readable(video: Video, *, opens: bool = True) -> bool:
 
 def warn_unreadable(error: SbdkitError) -> None:
     warn(f"left out {error}")
+
+
+def without_unreadable(takes: Sequence[Take], footage: FootageCache, error: InputError) -> list[Take]:
+    """The takes of all videos but the one that `error` names, for another try at an edit."""
+    rest = [take for take in takes if os.fspath(footage.paths[take.clip]) != error.path]
+    if len(rest) == len(takes):
+        raise error
+    warn_unreadable(error)
+    if len(rest) < 2:
+        raise SbdkitError("too little footage is left without the videos that cannot be read")
+    return rest
 
 
 def _is_known(video: Video) -> bool:

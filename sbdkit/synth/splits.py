@@ -14,6 +14,7 @@ from sbdkit.synth.takes import Take, clean_takes
 DEFAULT_MARGIN = 10
 DEFAULT_TEST_SHARE = 0.2
 _MIN_GROUPS = 2
+_UNSPLITTABLE = f"separate training and test sets need {2 * _MIN_GROUPS} unrelated videos"
 
 
 def check_seed(seed: int) -> None:
@@ -37,15 +38,21 @@ def split_takes(
     clean = f"{min_frames} frames, {margin} clear of any transition"
     if len(takes) < 2:
         raise SbdkitError(f"{too_little}: a transition needs 2 stretches of {clean}; found {len(takes)}")
-    unsplittable = f"separate training and test sets need {2 * _MIN_GROUPS} unrelated videos"
     if held_out := _test_groups(source.videos, takes):
         train = [take for take in takes if take.group not in held_out]
         test = [take for take in takes if take.group in held_out]
+        if not train and test_share != 1:
+            if test_share is not None:
+                raise SbdkitError(
+                    f"{source.name} has no training split, and test videos are never trained on"
+                )
+            warn(f"{source.name} has no training split, so everything is marked for testing")
+            test_share = 1
     elif test_share is None:
-        warn(f"{source.name}: {unsplittable}, so everything is marked for training")
+        warn(f"{source.name}: {_UNSPLITTABLE}, so everything is marked for training")
         test_share = 0
     elif 0 < test_share < 1:
-        raise SbdkitError(f"{too_little}: {unsplittable}; add some, or use --test-share 0")
+        raise SbdkitError(f"{too_little}: {_UNSPLITTABLE}; add some, or use --test-share 0")
     test_share = DEFAULT_TEST_SHARE if test_share is None else test_share
     if test_share < 1 and len(train) < 2:
         raise SbdkitError(f"{too_little}: its training split needs 2 stretches of {clean}; found 1")
@@ -56,11 +63,22 @@ def split_takes(
     return train, test, test_share
 
 
+def side_takes(source: Dataset, split: str, margin: int, min_frames: int) -> list[Take]:
+    """The takes of one side. Footage that is too little to divide is all for training."""
+    if split not in ("train", "test"):
+        raise UsageError(f"no split '{split}': choose train or test")
+    takes = clean_takes(source.videos, margin, min_frames)
+    if split == "test" and takes and not _test_groups(source.videos, takes):
+        raise SbdkitError(f"{source.name}: too little footage: {_UNSPLITTABLE}")
+    train, test, _ = split_takes(source, margin, min_frames, float(split == "test"))
+    return test if split == "test" else train
+
+
 def _test_groups(videos: Sequence[Video], takes: Sequence[Take]) -> set[str]:
     """The groups that the source keeps out of training, or else a fifth of them, chosen by name."""
     groups = {take.group for take in takes}
     kept_out = groups & {video.group or video.id for video in videos if video.is_held_out}
-    if kept_out and kept_out != groups:
+    if kept_out:
         return kept_out
     if len(groups) < 2 * _MIN_GROUPS:
         return set()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.dataset import Dataset, Video
-from sbdkit.core.errors import InputError, SbdkitError, UsageError
+from sbdkit.core.errors import InputError, UsageError
 from sbdkit.core.files import write_text
 from sbdkit.core.overwriting import Written
 from sbdkit.core.progress import Progress, no_progress
@@ -25,10 +25,11 @@ from sbdkit.synth import job
 from sbdkit.synth.builtin import copy_credits
 from sbdkit.synth.edits import EFFECTS, Edit, Editor, Style
 from sbdkit.synth.footage import FootageCache
+from sbdkit.synth.mattes import Matte
 from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.plan import NO_CLIP, Rows
 from sbdkit.synth.previews import MAX_EXAMPLES, Example, write_previews
-from sbdkit.synth.sources import warn_unreadable
+from sbdkit.synth.sources import without_unreadable
 from sbdkit.synth.splits import DEFAULT_MARGIN, check_seed, split_mattes, split_takes
 from sbdkit.synth.takes import Take
 from sbdkit.video import Size, write_video
@@ -36,7 +37,7 @@ from sbdkit.video import Size, write_video
 VIDEO_SIZE = Size(256, 144)
 MAX_VIDEOS = 100_000
 MAX_FRAMES = 200_000
-_MIN_TAKE_FRAMES = 16
+MIN_TAKE_FRAMES = 16
 _FRAMES_A_TAKE = 40  # a video is cut from few enough takes that decoding them costs less than rendering it
 _MIN_TAKES = 12
 _TABLES = (two_csv.VIDEOS, two_csv.TRANSITIONS)
@@ -63,6 +64,12 @@ class Editing:
         if unknown := sorted(set(self.effects) - set(EFFECTS)):
             raise UsageError(f"no effect '{unknown[0]}': choose from {', '.join(EFFECTS)}")
 
+    def styles(self, mattes: Sequence[Matte]) -> list[Style]:
+        """For training, and for testing."""
+        style = Style(effects=tuple(self.effects), distractions=self.distractions)
+        style = style if self.effects else replace(style, cut_share=1)
+        return [replace(style, mattes=allowed.tolist()) for allowed in split_mattes(mattes, self.hold_out)]
+
 
 def write_videos(
     source: Dataset,
@@ -84,12 +91,9 @@ def write_videos(
     if not 1 <= count <= MAX_VIDEOS:
         raise UsageError(f"the number of videos must be from 1 to {MAX_VIDEOS:,}, not {count:,}")
     mattes = load_mattes(editing.mattes)
-    styles = [
-        Style(effects=tuple(editing.effects), mattes=allowed.tolist(), distractions=editing.distractions)
-        for allowed in split_mattes(mattes, editing.hold_out)
-    ]
+    styles = editing.styles(mattes)
     source = replace(source, videos=tuple(video for video in source.videos if video.path))
-    train, test, test_share = split_takes(source, margin, _MIN_TAKE_FRAMES, test_share)
+    train, test, test_share = split_takes(source, margin, MIN_TAKE_FRAMES, test_share)
     orders = [_Order(number, number >= count - round(count * test_share)) for number in range(count)]
     settings = [seed, count, test_share, editing.frames, editing.size, styles, train, test]
     fingerprint = job.fingerprint(settings, source.videos, mattes)
@@ -168,7 +172,7 @@ class _Worker:
 
     def _plan(self, order: _Order) -> Edit:
         takes = self.takes[order.test]
-        while len(takes) >= 2:
+        while True:
             rng = np.random.default_rng([self.seed, order.number])
             chosen = rng.permutation(len(takes))[: max(_MIN_TAKES, self.editing.frames // _FRAMES_A_TAKE)]
             try:
@@ -177,12 +181,7 @@ class _Worker:
                 self._prefetch(edit.rows)
                 return edit
             except InputError as error:
-                warn_unreadable(error)
-                rest = [take for take in takes if os.fspath(self.footage.paths[take.clip]) != error.path]
-                if len(rest) == len(takes):
-                    raise
-                takes = rest
-        raise SbdkitError("too little footage is left without the videos that cannot be read")
+                takes = without_unreadable(takes, self.footage, error)
 
     def _prefetch(self, rows: Rows) -> None:
         sides = [rows["old"], rows["new"]]
@@ -210,7 +209,8 @@ def _examples(dataset: Dataset) -> list[Example]:
                 pre, post = row.pre_frame, row.post_frame
                 frames = range(pre - min(2, max(0, pre - start)), post + min(2, max(0, end - post)) + 1)
                 found.append(Example(row.kind.value, f"{video.id}.mp4", frames, (pre, post)))
-    examples, uses = [], Counter[str]()
+    examples: list[Example] = []
+    uses = Counter[str]()
     while found and len(examples) < MAX_EXAMPLES:
         examples.append(example := min(found, key=lambda each: (uses[each.title], uses[each.file])))
         found.remove(example)

@@ -1,0 +1,46 @@
+"""What a network should say about each frame."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sbdkit.core.transitions import Kind, Transition
+
+TARGET_KINDS = ("none", "sharp", "dissolve", "fade", "wipe", "other")
+
+
+class FrameTargets(NamedTuple):
+    """One value for each frame. Like a detector's score, it is about the step from that frame to the next.
+
+    Attributes:
+        transition: float32, 1 from each `pre_frame` up to but not including its `post_frame`.
+        centre: float32, 1 at the middle one of those frames.
+        kind: int64, a place in `TARGET_KINDS`; 0 outside transitions.
+        weight: float32, for the loss: 0 around ignore ranges and at the last frame, and otherwise 1.
+    """
+
+    transition: Tensor
+    centre: Tensor
+    kind: Tensor
+    weight: Tensor
+
+
+def frame_targets(rows: Iterable[Transition], frames: int, device: str = "cpu") -> FrameTargets:
+    """A gradual may reach one frame beyond either end, as it does in a segment that it fills."""
+    centre, kind, weight = (
+        np.zeros(frames, np.float32),
+        np.zeros(frames, np.int64),
+        np.ones(frames, np.float32),
+    )
+    weight[-1] = 0
+    for row in rows:
+        if row.kind is Kind.IGNORE:  # the steps into and out of the range are as uncertain as those within
+            weight[max(row.pre_frame - 1, 0) : row.post_frame + 1] = 0
+        else:
+            kind[max(row.pre_frame, 0) : row.post_frame] = TARGET_KINDS.index(row.kind)
+            centre[max(row.pre_frame + row.length // 2, 0)] = 1
+    arrays = (kind > 0).astype(np.float32), centre, kind, weight
+    return FrameTargets(*(torch.from_numpy(array).to(device) for array in arrays))
