@@ -48,7 +48,8 @@ ray_option = click.option(
     help="Run on Ray Data: at ADDRESS, at $RAY_ADDRESS, or on the cluster that runs here, if any.",
 )
 DETECTOR_HELP = (
-    "fast, deepsbd, histogram, liu, another that is installed, a model's folder, module:Name or file.py:Name."
+    "fast, deepsbd, histogram, liu, transnetv2, pyscenedetect, scdet, another that is installed, "
+    "a model's folder, module:Name or file.py:Name."
 )
 detector_option = click.option("-d", "--detector", help=f"{DETECTOR_HELP}  [default: fast]")
 threshold_option = click.option(

@@ -104,6 +104,7 @@ class Card:
     format: str
     aliases: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # what to get from there
     shortened_ids: bool = False  # the source gives only the end of each video's name
     downloads: tuple[Download, ...] = ()
     parts: tuple[Part, ...] = ()
@@ -194,6 +195,7 @@ def _read(file: Path) -> Card:
         nested: dict[str, Any] = {
             "aliases": tuple(fields.get("aliases", ())),
             "notes": tuple(fields.get("notes", ())),
+            "files": tuple(fields.get("files", ())),
             "downloads": tuple(Download(**each) for each in fields.get("downloads", ())),
             "parts": tuple(map(_part, fields.get("parts", ()))),
             "scores": tuple(map(_score, fields.get("scores", ()))),

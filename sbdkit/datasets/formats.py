@@ -162,13 +162,12 @@ def candidates(folder: Path) -> Iterator[Path]:
             names.clear()
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for name in sorted(names):
-            file = Path(root, name)
-            if (
-                name[0] not in ".~"
-                and plain_name(file).suffix.lower() in _SUFFIXES
-                and not _is_companion(file)
-            ):
+            if may_be_annotations(file := Path(root, name)) and not _is_companion(file):
                 yield file
+
+
+def may_be_annotations(file: Path) -> bool:
+    return file.name[0] not in ".~" and plain_name(file).suffix.lower() in _SUFFIXES
 
 
 def _is_companion(file: Path) -> bool:

@@ -2,17 +2,18 @@
 
 import re
 import tempfile
+import warnings
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from sbdkit.core.dataset import Dataset
-from sbdkit.core.errors import InputError, UsageError, warn
+from sbdkit.core.errors import InputError, SbdkitWarning, UsageError, warn
 from sbdkit.core.overwriting import Written
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
-from sbdkit.datasets import cards, comparison, formats, video_files
+from sbdkit.datasets import archives, cards, comparison, formats, video_files
 from sbdkit.datasets.cards import Card
 from sbdkit.datasets.loading import PathLike, read_annotations
 from sbdkit.datasets.readers import parquet, two_csv, ucf101
@@ -59,8 +60,7 @@ def ingest(
     keeps_labels = existed and videos and path is None
     card = cards.load_card(name, workspace)
     if path is not None:
-        with video_files.for_timelines(Path(path), videos):
-            dataset = read_annotations(Path(path), format=format, expected=card.format if card else None)
+        dataset = _read_as_delivered(Path(path), format, card, videos)
         _report_unread(Path(path), dataset)
     elif keeps_labels:
         dataset = read_annotations(folder)
@@ -73,10 +73,7 @@ def ingest(
             written.check(table, overwrite)
     card = card or cards.card_for(dataset, workspace)
     if videos:
-        file_names = (
-            {each.id: each.file for part in card.parts for each in part.videos if each.file} if card else {}
-        )
-        dataset = video_files.attached(dataset, Path(videos), other_names=file_names)
+        dataset = _with_videos(dataset, Path(videos), card)
     _report_missing_files(dataset, strict)
     if videos:
         dataset = comparison.measured(dataset, workers, progress)
@@ -90,6 +87,61 @@ def ingest(
     if existed and not keeps_labels:
         warn(f"the earlier manifest in {folder} is replaced")
     return dataset
+
+
+def ingest_delivery(
+    name: str, folder: Path, format: str | None, workspace: Workspace, workers: int | None, progress: Progress
+) -> None:
+    """Ingest the labels and videos that lie anywhere in a folder, unless the manifest has just those."""
+    if not folder.is_dir():
+        raise InputError(folder, "no such folder")
+    card, manifest = cards.load_card(name, workspace), workspace.manifests / name
+    stored = read_annotations(manifest) if (manifest / parquet.VIDEOS).exists() else None
+    with warnings.catch_warnings(action="ignore", category=SbdkitWarning):  # `ingest` gives them
+        found = _read_as_delivered(folder, format, card, folder)
+        has_labels, has_videos = _is_labelled(found), bool(video_files.files_by_id(folder))
+        if not has_labels and not stored and not (card and card.downloads):
+            wanted = f": get {card.files[0]}" if card and card.files else ""
+            raise InputError(folder, f"holds videos, but no labels of {name}{wanted}")
+        if stored and (not has_labels or _holds_labels(manifest, found)):
+            if not has_videos or _files(_with_videos(stored, folder, card)) == _files(stored):
+                return
+            has_labels = False
+    path, videos = folder if has_labels else None, folder if has_videos else None
+    ingest(name, path, format=format, videos=videos, workspace=workspace, workers=workers, progress=progress)
+
+
+def _read_as_delivered(path: Path, format: str | None, card: Card | None, videos: PathLike | None) -> Dataset:
+    """Labels that are unpacked come first, so that an archive of videos is not searched without need."""
+    expected = card.format if card else None
+    if (card or format or path.is_file()) and not _has_labels(path):
+        with tempfile.TemporaryDirectory(prefix="sbdkit-") as scratch:
+            for archive in archives.archives_in(path):
+                archives.unpack_annotations(archive, Path(scratch))
+            if _has_labels(Path(scratch)):
+                try:
+                    return read_annotations(Path(scratch), format=format, expected=expected)
+                except InputError as error:
+                    raise InputError(path, str(error).replace(scratch, "(unpacked)")) from error
+    with video_files.for_timelines(path, videos):
+        return read_annotations(path, format=format, expected=expected)
+
+
+def _has_labels(folder: Path) -> bool:
+    return any(each and not each.is_output for each in map(formats.recognise, formats.candidates(folder)))
+
+
+def _with_videos(dataset: Dataset, folder: Path, card: Card | None) -> Dataset:
+    names = {each.id: each.file for part in card.parts for each in part.videos if each.file} if card else {}
+    return video_files.attached(dataset, folder, other_names=names)
+
+
+def _is_labelled(dataset: Dataset) -> bool:
+    return any(video.labelled for video in dataset.videos)
+
+
+def _files(dataset: Dataset) -> list[Path | None]:
+    return [video.path and video.path.resolve() for video in dataset.videos]
 
 
 def _holds_labels(folder: Path, dataset: Dataset) -> bool:
@@ -115,7 +167,7 @@ def _downloaded(name: str, card: cards.Card | None, format: str | None, progress
 
 def _report_unread(path: Path, dataset: Dataset) -> None:
     """Beside videos, a table may be a detector's output, so it is not taken for labels unasked."""
-    if path.is_dir() and not any(video.labelled for video in dataset.videos):
+    if path.is_dir() and not _is_labelled(dataset):
         files = formats.candidates(path)
         if names := [file.name for file in files if formats.recognise(file) not in _LISTS_OF_VIDEOS]:
             warn(f"{path} is taken as unlabelled; if {a_few(names)} holds labels, give that file as the path")

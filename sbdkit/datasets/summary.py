@@ -151,11 +151,15 @@ def _contents(dataset: Dataset) -> Iterator[str]:
 def _card(card: Card) -> Iterator[str]:
     yield from (card.title, f"Credit: {card.credit}", f"Terms: {card.terms}", f"Where: {card.where}")
     yield from (f"Note: {note}" for note in card.notes)
+    yield from quoted_counts(card)
+    yield from (_score(score) for score in card.scores if score.headline)
+
+
+def quoted_counts(card: Card) -> Iterator[str]:
     for part in card.parts:
         counts = {"videos": part.video_count, **{name: getattr(part, name) for name in _COUNTS[1:4]}}
         known = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count is not None)
         yield f"Quoted counts{f' of {part.name}' if part.name else ''}: {known} ({part.source})"
-    yield from (_score(score) for score in card.scores if score.headline)
 
 
 def _score(score: PublishedScore) -> str:

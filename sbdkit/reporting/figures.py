@@ -1,4 +1,4 @@
-"""Precision-recall curves and reliability plots."""
+"""Precision-recall curves, reliability plots, and accuracy against speed."""
 
 import io
 import math
@@ -10,22 +10,45 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import NullFormatter
 
 from sbdkit.core.wording import one_line
 from sbdkit.scoring import Score
 from sbdkit.scoring.counts import ALL
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-MARKERS = "osD^vP"
-_PANEL_INCHES = 3.7
+COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#444444",
+    "#882255",
+    "#999933",
+    "#7b5fd0",
+)
+MARKERS = "osD^vPX<>"
+COLUMN_INCHES = 3.25
+_MAX_NAME = 40
+_POINT: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": 0.6, "zorder": 3, "clip_on": False}
+_FORMATS: dict[str, dict[str, Any]] = {
+    "png": {"dpi": 150},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 _EQUAL_F = (0.2, 0.4, 0.6, 0.8, 0.9, 0.95)
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": "0.6",
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titlepad": 10,
-    "axes.titlesize": 10,
-    "font.size": 9,
+    "axes.titlepad": 7,
+    "axes.titlesize": 9,
+    "font.size": 8,
+    "legend.borderaxespad": 0.1,
+    "legend.columnspacing": 1,
+    "legend.labelspacing": 0.3,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.fonttype": "none",
     "svg.hashsalt": "sbdkit",  # with no date either, the same scores give the same file
     "text.parse_math": False,
@@ -36,69 +59,80 @@ _STYLE: dict[Any, Any] = {
 class Plot(NamedTuple):
     name: str
     caption: str
-    png: bytes
-    svg: bytes
+    files: dict[str, bytes]  # by suffix
 
 
-def precision_recall_plot(name: str, scores: Sequence[Score], styles: Mapping[str, int]) -> Plot:
-    """`styles` numbers the runs, so that each keeps its colour from plot to plot."""
-    classes = [ALL, *(each for each in scores[0].protocol.classes if each != ALL)]
+Styles = Mapping[str, int]
+"""Numbers the runs, so that each keeps its colour from plot to plot."""
+
+
+def plots(stem: str, scores: Sequence[Score], styles: Styles) -> list[Plot]:
+    """Each has one panel, as wide as a column of a paper or a phone's screen."""
+    made = []
+
+    def add(name: str, caption: str, shown: Sequence[Score], draw: Draw, class_name: str = ALL) -> None:
+        made.append(Plot(f"{stem}-{name}", caption, _files(shown, styles, draw, class_name)))
+
+    if len(timed := [score for score in scores if score.speed and score.f1 is not None]) > 1:
+        assert timed[0].speed
+        caption = f"Accuracy against speed, with the 95% interval of F. {timed[0].speed.method}"
+        add("speed", caption, timed, _draw_speed)
     caption = "Precision against recall. Markers are the runs as scored; grey lines join points of equal F."
-    return _plot(name, caption, scores, styles, dict.fromkeys(classes, _draw_precision_recall))
+    add("precision-recall", caption, scores, _draw_precision_recall)
+    for name in scores[0].protocol.classes:
+        if name != ALL and scores[0].total[name].references:
+            caption = f"Precision against recall, for {name} transitions."
+            add(f"{name}-precision-recall", caption, scores, _draw_precision_recall, name)
+    if scored := [score for score in scores if ALL in score.curves and score.curves[ALL].reliability()]:
+        caption = (
+            "Reliability: the share of candidates that are real, by score. On the diagonal, a score is a "
+            "probability. Larger markers hold more candidates."
+        )
+        add("reliability", caption, scored, _draw_reliability)
+    return made
 
 
-def reliability_plot(name: str, scores: Sequence[Score], styles: Mapping[str, int]) -> Plot | None:
-    if not (scored := [score for score in scores if ALL in score.curves and score.curves[ALL].reliability()]):
-        return None
-    caption = (
-        "Reliability: the share of candidates that are real, by score. On the diagonal, a score is a "
-        "probability. Larger markers hold more candidates."
-    )
-    return _plot(name, caption, scored, styles, {ALL: _draw_reliability})
+Draw = Callable[[Axes, str, Sequence[Score], Styles], None]
 
 
-Draw = Callable[[Axes, str, Sequence[Score], Mapping[str, int]], None]
-
-
-def _plot(
-    name: str, caption: str, scores: Sequence[Score], styles: Mapping[str, int], panels: Mapping[str, Draw]
-) -> Plot:
+def _files(scores: Sequence[Score], styles: Styles, draw: Draw, class_name: str) -> dict[str, bytes]:
+    names = [_shortened(one_line(score.run.name)) for score in scores]
+    columns = 2 if max(map(len, names)) <= _MAX_NAME // 2 else 1
+    # Margins are set in inches, because a layout engine would draw everything twice.
+    left, side, below = 0.52, COLUMN_INCHES - 0.82, 0.16 * -(-len(scores) // columns) + 0.52
+    height = below + side + 0.28
+    files = {}
     with matplotlib.rc_context(_STYLE):
-        # Margins are set in inches, because a layout engine would draw everything twice.
-        columns = len(panels)
-        legend_height = 0.2 * -(-len(scores) // columns) + 0.15
-        width, height = _PANEL_INCHES * columns + 0.2, _PANEL_INCHES + legend_height
-        figure = Figure(figsize=(width, height))
-        for column, (class_name, draw) in enumerate(panels.items()):
-            left, side = 0.65 + column * _PANEL_INCHES, _PANEL_INCHES - 0.9
-            axes = figure.add_axes(
-                (left / width, (0.5 + legend_height) / height, side / width, side / height)
-            )
-            draw(axes, class_name, scores, styles)
+        figure = Figure(figsize=(COLUMN_INCHES, height))
+        box = left / COLUMN_INCHES, below / height, side / COLUMN_INCHES, side / height
+        draw(figure.add_axes(box), class_name, scores, styles)
         handles = [Line2D([], [], **_style(styles[score.run.name])) for score in scores]
-        names = [one_line(score.run.name) for score in scores]
         figure.legend(handles, names, loc="lower center", ncols=columns, frameon=False)
-        png, svg = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=150)
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Plot(name, caption, png.getvalue(), svg.getvalue())
+        for suffix, options in _FORMATS.items():
+            figure.savefig(content := io.BytesIO(), format=suffix, **options)
+            files[suffix] = content.getvalue()
+    return files
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME // 2]}…{name[1 - _MAX_NAME // 2 :]}"
 
 
 def _style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
 
 
-def _draw_precision_recall(axes: Axes, name: str, scores: Sequence[Score], styles: Mapping[str, int]) -> None:
+def _draw_precision_recall(axes: Axes, name: str, scores: Sequence[Score], styles: Styles) -> None:
     ratios = []
     for score in scores:
         style, counts = _style(styles[score.run.name]), score.total[name]
         if name in score.curves:
-            curve = score.curves[name].thinned()
+            curve = score.curves[name].without_loops().thinned()
             defined = curve.tp + curve.fp > 0
-            axes.plot(curve.recall[defined], curve.precision[defined], color=style["color"], linewidth=1.4)
+            axes.plot(curve.recall[defined], curve.precision[defined], color=style["color"], linewidth=1.1)
         point = [counts.recall or 0.0, counts.precision or 0.0]
         if counts.precision is not None and counts.recall is not None:
-            axes.plot(*point, markeredgecolor="white", markersize=7, zorder=3, clip_on=False, **style)
+            axes.plot(*point, **_POINT, **style)
         ratios += point
     # Good detectors crowd into one corner, so the axes start a little below the weakest.
     low = max(0, math.floor(min(ratios) * 10) - 1) / 10
@@ -122,11 +156,29 @@ def _draw_equal_f(axes: Axes, low: float) -> None:
             )
 
 
-def _draw_reliability(axes: Axes, name: str, scores: Sequence[Score], styles: Mapping[str, int]) -> None:
+def _draw_reliability(axes: Axes, name: str, scores: Sequence[Score], styles: Styles) -> None:
     axes.plot([0, 1], [0, 1], color="0.75", linewidth=0.8, linestyle="--")
     for score in scores:
         style = _style(styles[score.run.name])
         mean_scores, hit_rates, sizes = np.array(score.curves[name].reliability()).T
         axes.plot(mean_scores, hit_rates, color=style["color"], linewidth=1.2)
-        axes.scatter(mean_scores, hit_rates, 10 + 70 * np.sqrt(sizes / sizes.max()), clip_on=False, **style)
+        axes.scatter(mean_scores, hit_rates, 6 + 44 * np.sqrt(sizes / sizes.max()), clip_on=False, **style)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Score", ylabel="Share that are real", title="Reliability")
+
+
+def _draw_speed(axes: Axes, name: str, scores: Sequence[Score], styles: Styles) -> None:
+    rates = [score.speed.frames_per_second for score in scores if score.speed]
+    for score, rate in zip(scores, rates, strict=True):
+        style = _style(styles[score.run.name])
+        if interval := score.intervals[name]:
+            axes.vlines(rate, *interval, color=style["color"], linewidth=1)
+        axes.plot(rate, score.f1 or 0, **_POINT, **style)
+    axes.set(xscale="log", xlabel="Frames/s", ylabel="F", title="Accuracy and speed")
+    axes.set_xlim(
+        10 ** math.floor(math.log10(min(rates) / 1.1)), 10 ** math.ceil(math.log10(max(rates) * 1.1))
+    )
+    axes.set_ylim(top=max(1, *(score.f1 or 0 for score in scores)))
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.grid(color="0.92", linewidth=0.6)
+    axes.set_axisbelow(True)

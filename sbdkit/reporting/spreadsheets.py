@@ -1,6 +1,6 @@
 """The figures of a report at full precision, as CSV."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import astuple
 
 from sbdkit.core.csv_text import csv_text
@@ -10,9 +10,14 @@ from sbdkit.scoring.counts import ALL
 Row = Mapping[str, object]
 
 
-def spreadsheets(scores: Sequence[Score]) -> dict[str, str]:
+def spreadsheets(scores: Sequence[Score], by: Sequence[str] = ()) -> dict[str, str]:
     """The text of each file. Rows of different files join on their first five columns."""
-    makers = {"leaderboard.csv": _totals, "per_video.csv": _videos, "curves.csv": _curves}
+    makers: dict[str, Callable[[Score], Iterator[dict[str, object]]]] = {
+        "leaderboard.csv": _totals,
+        "per_video.csv": _videos,
+        "per_group.csv": lambda score: _groups(score, by),
+        "curves.csv": _curves,
+    }
     return {
         name: _csv([_key(score) | row for score in scores for row in make(score)])
         for name, make in makers.items()
@@ -30,6 +35,8 @@ def _key(score: Score) -> dict[str, object]:
 
 def _totals(score: Score) -> Iterator[dict[str, object]]:
     shares = {name: share.value for name, share in score.measures.shares.items()}
+    shares["false_alarms_per_hour"] = score.false_alarms_per_hour
+    shares["frames_per_second"] = score.speed.frames_per_second if score.speed else None
     for name, counts in score.total.items():
         low, high = score.intervals[name] or (None, None)
         yield {
@@ -51,6 +58,13 @@ def _videos(score: Score) -> Iterator[dict[str, object]]:
     for video, classes in score.videos.items():
         for name, counts in classes.items():
             yield {"class": name, "video": video, **counts.to_dict()}
+
+
+def _groups(score: Score, by: Sequence[str]) -> Iterator[dict[str, object]]:
+    for column in score.reference.columns_among(by):
+        for value, classes in score.by(column).items():
+            for name, counts in classes.items():
+                yield {"class": name, "column": column, "value": value, **counts.to_dict()}
 
 
 def _curves(score: Score) -> Iterator[dict[str, object]]:

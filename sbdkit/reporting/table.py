@@ -1,8 +1,8 @@
 """A table, and the ways of writing one down."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sbdkit.core.wording import aligned, one_line
@@ -10,22 +10,6 @@ from sbdkit.core.wording import aligned, one_line
 Cell = str | int | float | None
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "#$%&_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "*": "{*}",
-        "–": "--",
-        "“": "``",
-        "”": "''",
-    }
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +21,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     totals: int = 0  # how many of the last rows sum up the others
+    best: frozenset[tuple[int, int]] = frozenset()  # the row and column of each value to set in bold
 
     @property
     def headings(self) -> list[str]:
@@ -60,6 +45,29 @@ class Table:
         ]
         rows = [[row[at] for at in kept] for row in self.rows]
         return Table(self.title, [self.columns[at] for at in kept], rows, self.note, self.totals)
+
+    def with_best(self, highest: Collection[str] = (), lowest: Collection[str] = ()) -> "Table":
+        """With the best value marked in each column that has one of these headings."""
+        best: set[tuple[int, int]] = set()
+        for column, heading in enumerate(self.headings):
+            if heading in highest or heading in lowest:
+                places = ((row, column) for row in range(len(self.rows) - self.totals))
+                best |= self._best_among(places, max if heading in highest else min)
+        return replace(self, best=frozenset(best))
+
+    def with_best_in_rows(self, first_column: int, choose: Callable[[Iterable[float]], float]) -> "Table":
+        columns = range(first_column, len(self.columns))
+        best = (self._best_among(((row, at) for at in columns), choose) for row in range(len(self.rows)))
+        return replace(self, best=frozenset().union(*best))
+
+    def _best_among(
+        self, places: Iterable[tuple[int, int]], choose: Callable[[Iterable[float]], float]
+    ) -> set[tuple[int, int]]:
+        """Values that are shown alike tie, and none is best where all do."""
+        cells = {(row, column): self.rows[row][column] for row, column in places}
+        values = {place: float(shown(cell)) for place, cell in cells.items() if isinstance(cell, int | float)}
+        best = choose(values.values()) if len(set(values.values())) > 1 else None
+        return {place for place, value in values.items() if value == best}
 
 
 def shown(cell: Cell) -> str:
@@ -95,41 +103,8 @@ def markdown_table(table: Table) -> str:
     rows = [[markdown_text(text) for text in row] for row in [headings, *table.texts]]
     for row in rows[len(rows) - table.totals :]:
         row[0] = f"**{row[0]}**"
+    for at, column in table.best:
+        rows[at + 1][column] = f"**{rows[at + 1][column]}**"
     rows.insert(1, [":--", *["--:"] * (len(headings) - 1)])
     note = f"\n\n{markdown_text(table.note)}" if table.note else ""
     return "\n".join(f"| {' | '.join(row)} |" for row in rows) + note
-
-
-def latex_text(text: str) -> str:
-    return one_line(text).translate(_LATEX_ESCAPES)
-
-
-def latex_table(table: Table) -> str:
-    """Needs the packages booktabs and longtable."""
-    head, rules, first = [], [], 1
-    for name, span in table.groups:
-        head.append(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(name)}}}")
-        rules += [rf"\cmidrule(lr){{{first}-{first + span - 1}}}"] * bool(name)
-        first += span
-    headings, *rows = [" & ".join(map(latex_text, row)) + r" \\" for row in [table.headings, *table.texts]]
-    if table.totals:
-        rows.insert(-table.totals, r"\midrule")
-    header = [
-        r"\toprule",
-        *([" & ".join(head) + r" \\ " + "".join(rules)] if head else []),
-        headings,
-        r"\midrule",
-    ]
-    caption = latex_text(f"{table.title}. {table.note}".strip())
-    lines = [
-        rf"\begin{{longtable}}{{l{'r' * (len(table.columns) - 1)}}}",
-        rf"\caption{{{caption}}} \\",
-        *header,
-        r"\endfirsthead",
-        *header,
-        r"\endhead",
-        *rows,
-        r"\bottomrule",
-        r"\end{longtable}",
-    ]
-    return "\n".join(lines)

@@ -3,24 +3,27 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from warnings import catch_warnings
 
 from sbdkit.core.dataset import Dataset
-from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
+from sbdkit.core.errors import InputError, SbdkitError, SbdkitWarning, UsageError, warn
 from sbdkit.core.ids import match_ids
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Run
 from sbdkit.core.wording import a_few
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import write_dataset
+from sbdkit.datasets.cards import Card, load_card
 from sbdkit.datasets.loading import PathLike, RunLike, check_threshold, load_dataset, load_runs
 from sbdkit.datasets.timelines import meant_for
 from sbdkit.scoring.filing import FiledRun, Labels, ScoreRequest
 from sbdkit.scoring.protocols import DEFAULT_PROTOCOL, make_protocol, make_protocols
-from sbdkit.scoring.reference import Reference
+from sbdkit.scoring.reference import Reference, check_columns
 from sbdkit.scoring.result import Score
 from sbdkit.scoring.scorer import score_against
 from sbdkit.scoring.speed import sample_of, stored_speed, time_detectors, write_speeds
@@ -31,6 +34,16 @@ if TYPE_CHECKING:  # files are scored without a decoder
 
 T = TypeVar("T")
 ALL_DETECTORS = "all"
+
+
+class AbsentDatasetError(SbdkitError):
+    """The dataset has a card, but its labels are not here and cannot be downloaded."""
+
+    def __init__(self, name: str, card: Card) -> None:
+        super().__init__(
+            f"{name} is not in the workspace; add it with `sbdkit ingest {name} PATH`. {card.where}"
+        )
+        self.name, self.card = name, card
 
 
 class Benchmark(NamedTuple):
@@ -49,6 +62,7 @@ def score_runs(
     short_gradual: int | None = None,
     videos: Collection[str] | None = None,
     split: str | None = None,
+    data: PathLike | None = None,
     format: str | None = None,
     run_format: str | None = None,
     speed: bool | None = None,
@@ -66,6 +80,8 @@ def score_runs(
         detectors: Each is run on the videos for which no stored result of it still holds. `all` stands for
             ours and the peers that are installed.
         split: Score only the videos of this split.
+        data: A folder with the labels and videos as their makers deliver them, to ingest first under the
+            name `reference`. Labels that a card knows how to download need none.
         format: The format of the annotations, where it is ambiguous.
         run_format: Likewise, of the runs.
         speed: Time the detectors side by side, on a sample of the videos. By default only with `all`.
@@ -75,7 +91,7 @@ def score_runs(
     workspace = Workspace.find(workspace)
     check_threshold(threshold)
     rules = make_protocols(list(protocols), tolerance=tolerance, short_gradual=short_gradual)
-    labels, dataset = _labels(reference, format, workspace)
+    labels, dataset = _open_labels(reference, data, format, workspace, workers, progress)
     selection = Reference.of(dataset, videos, workspace, split)
     is_all = len(selection.videos) == sum(video.labelled for video in dataset.videos)
     ids = None if is_all else sorted(video.id for video in selection.videos)
@@ -128,9 +144,51 @@ def score_runs(
     return Benchmark([_score(request, selection, *each) for request in requests for each in notes], failures)
 
 
-def _labels(
-    reference: Dataset | PathLike, format: str | None, workspace: Workspace
+def score_sets(references: Sequence[str], by: Sequence[str] = (), **options: Any) -> Benchmark:
+    """`score_runs` on each set. A set or a column of `by` that is not there is refused before any is run."""
+    if len(references) > 1 and (options.get("runs") or options.get("data") or options.get("videos")):
+        raise UsageError("a RUN, --data and --video belong to one dataset, so give --gt once")
+    if len(references) > 1 or by:
+        workspace = Workspace.find(options.get("workspace"))
+        data, progress = options.get("data"), options.get("progress", no_progress)
+        with catch_warnings(action="ignore", category=SbdkitWarning) if not data else nullcontext():
+            datasets = [
+                _open_labels(each, data, options.get("format"), workspace, options.get("workers"), progress)[
+                    1
+                ]
+                for each in dict.fromkeys(references)
+            ]
+        if len({dataset.name.casefold() for dataset in datasets}) < len(datasets):
+            raise UsageError("two of the sets have one name, under which both would be filed: rename one")
+        check_columns([Reference.of(dataset, None, workspace) for dataset in datasets], by)
+    results = [score_runs(reference, **options) for reference in dict.fromkeys(references)]
+    scores = [score for result in results for score in result.scores]
+    return Benchmark(scores, [failure for result in results for failure in result.failures])
+
+
+def _open_labels(
+    reference: Dataset | PathLike,
+    data: PathLike | None,
+    format: str | None,
+    workspace: Workspace,
+    workers: int | None,
+    progress: Progress,
 ) -> tuple[Labels, Dataset]:
+    """The reference, which is first ingested if it comes with `data` or has a card and is not here."""
+    name = "" if isinstance(reference, Dataset) else os.fspath(reference)
+    is_absent = name and not (workspace.manifests / name).exists() and not _has_files(Path(name))
+    if data is not None or (is_absent and (card := load_card(name, workspace))):
+        from sbdkit.datasets.ingestion import ingest, ingest_delivery
+
+        if data is not None:
+            if not name or Path(name).name != name:
+                raise UsageError("with --data, --gt is the dataset's name, such as trecvid2007")
+            ingest_delivery(name, Path(data), format, workspace, workers, progress)
+        elif card and card.downloads:
+            ingest(name, format=format, workspace=workspace, progress=progress)
+        elif card:
+            raise AbsentDatasetError(name, card)
+        format = None
     if isinstance(reference, Dataset):  # a copy is filed with its runs
         copy = FiledRun.open(workspace, reference.name, ".labels").folder / reference.name
         return Labels(os.fspath(copy.resolve())), reference
@@ -138,6 +196,10 @@ def _labels(
     is_name = not format and os.fspath(reference) == path.name and (workspace.manifests / path).is_dir()
     labels = Labels(os.fspath(path if is_name or not path.exists() else path.resolve()), format)
     return labels, load_dataset(labels.location, format=format, workspace=workspace)
+
+
+def _has_files(path: Path) -> bool:
+    return path.is_file() or any(path.glob("*"))
 
 
 def _unique(items: Iterable[T]) -> Iterable[T]:
@@ -200,8 +262,9 @@ def _of_detector(
 
 def _without_videos(detector: str, dataset: str) -> SbdkitError:
     return SbdkitError(
-        f"{detector} has no current run on {dataset}, whose videos are not here: supply them with "
-        f"`sbdkit ingest {dataset} PATH --videos DIR`, or a run with `sbdkit score --gt {dataset} RUN`"
+        f"{detector} has no current run on {dataset}, whose videos are not here: put them in a folder with "
+        f"its labels and run `sbdkit score --gt {dataset} --data FOLDER`, "
+        f"or give a run with `sbdkit score --gt {dataset} RUN`"
     )
 
 

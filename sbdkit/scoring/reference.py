@@ -1,7 +1,7 @@
 """The labels that a run is scored against, and how much of their dataset they are."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -174,6 +174,13 @@ class Reference:
             rows += [SPLIT_WITHOUT_CUTS] * (video.split == SPLIT_WITHOUT_CUTS)
             digest.update("\n".join([video.id.casefold(), *rows, "\n"]).encode(errors="backslashreplace"))
         return digest.hexdigest()[:10]
+
+
+def check_columns(references: Sequence[Reference], columns: Iterable[str]) -> None:
+    """Each must be in the videos table of at least one set."""
+    for column in columns:
+        if not any(reference.columns_among([column]) for reference in references):
+            references[0].groups(column)  # says which there are
 
 
 def _column_key(column: str) -> str:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from sbdkit import load_dataset, score
+from sbdkit import Detection, load_dataset, score
 from sbdkit.core.progress import no_progress
 from sbdkit.reporting import errors, write_report
 from sbdkit.reporting.boards import boards_of
@@ -55,14 +55,26 @@ def page(browser, report):
 def test_every_form_is_written(report):
     folder = report.page.parent
     assert sorted(report.files) == sorted(path for path in folder.rglob("*") if path.is_file())
-    assert {path.suffix for path in report.files} == {".html", ".md", ".tex", ".csv", ".png", ".svg"}
+    assert {path.suffix for path in report.files} == {".html", ".md", ".tex", ".csv", ".png", ".svg", ".pdf"}
     markdown, latex = ((folder / name).read_text() for name in ("report.md", "report.tex"))
-    assert "| sure | 0.5 | 2 | 1 | 1 | 0.667 | 0.667 | 0.667 |" in markdown
-    assert "sure & 0.5 & 2 & 1 & 1 & 0.667 & 0.667 & 0.667 &" in latex
+    assert "| sure | 0.5 | 2 | 1 | 1 | **0.667** | **0.667** | **0.667** |" in markdown
+    tables = [folder / f"{name}.tex" for name in re.findall(r"\\input\{(.*)\}", latex)]
+    assert sorted(tables) == sorted((folder / "report_tables").iterdir())
+    assert r"sure & 0.5 & 2 & 1 & 1 & \textbf{0.667} &" in tables[1].read_text()
+    assert all(rf"\label{{tab:{table.stem}}}" in table.read_text() for table in tables)
     assert not re.search(r"(?<!\\)<img", markdown) and r"\$a\_\{\$ \&" in latex
     for text in (markdown, latex):
-        figures = re.findall(r"report_figures/[\w-]+\.png", text)
-        assert len(figures) == 4 and all((folder / name).is_file() for name in figures)
+        figures = re.findall(r"report_figures/[\w-]+\.p(?:ng|df)", text)
+        assert len(figures) == 6 and all((folder / name).is_file() for name in figures)
+    assert all(b"/MediaBox [ 0 0 234 " in (folder / name).read_bytes() for name in figures)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="TeX is not installed")
+def test_the_tables_compile_in_two_columns_and_fit(report):
+    shutil.copytree(report.page.parent, "paper")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "report.tex"]
+    log = subprocess.run(command, cwd="paper", capture_output=True, check=True).stdout
+    assert b"Overfull \\hbox" not in log and b"too large" not in log
 
 
 def test_the_spreadsheets_hold_the_figures_and_no_formula(report):
@@ -81,13 +93,13 @@ def test_the_page_shows_one_protocol_at_a_time(page):
     assert page.locator(".notice").inner_text() == "A <b>note</b>."
     assert page.locator(".leaderboard:visible tbody th").all_inner_texts() == ["sure", AWKWARD + "</script>"]
     assert page.locator(".board:visible h3").first.inner_text() == "Protocol overlap"
-    page.get_by_role("button", name="transnet (tolerance 2)").click()
+    page.locator(".tabs").get_by_role("button", name="transnet (tolerance 2)").click()
     assert page.locator(".board:visible h3").first.inner_text() == "Protocol transnet (tolerance 2)"
     assert (
         page.evaluate(
             "Promise.all([...document.images].map(image => image.decode())).then(all => all.length)"
         )
-        == 4
+        == 6
     )
     assert page.locator(".film-strip canvas[data-painted]").count() == 4 * 8
 
@@ -107,6 +119,49 @@ def test_the_gallery_filters(page):
     assert board.locator(".timeline").count() == 2
     board.locator(".timeline").nth(1).click()
     assert captions.all_inner_texts() == ["Miss · sharp · b · frames 19 to 20"]
+
+
+def test_the_page_opens_with_the_verdict_sorts_and_explains_its_terms(page):
+    assert re.search(
+        r"sure is best, with F 0.667.* not significant", page.locator("header p").first.inner_text()
+    )
+    board = page.locator(".leaderboard:visible")
+    for first in (AWKWARD + "</script>", "sure"):
+        board.get_by_role("button", name="Errors").click()
+        assert board.locator("tbody th").first.inner_text() == first
+    assert "TP, FP, FN" in page.locator("#terms dt").all_inner_texts()
+
+
+def test_on_paper_every_table_shows_and_fits(page):
+    page.set_viewport_size({"width": 700, "height": 900})
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("table:visible").count() == page.locator("table").count() > 20
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+
+
+def test_the_worst_video_is_the_chosen_runs_and_a_second_hit_says_so(browser):
+    clips = write_edited_dataset(Path("clips"), a=[(29, 30)], b=[(20, 40)])
+    runs = [run_of("twice", a=[(29, 30)], b=[(22, 23), (30, 31)]), run_of("lost", a=[(5, 6)], b=[(20, 40)])]
+    with browser.new_page() as page:
+        page.goto(write_report([score(clips, run, "transnet") for run in runs]).page.absolute().as_uri())
+        for run, worst, is_repeat in [("twice", "b", True), ("lost", "a", False)]:
+            page.locator("[name=run]").select_option(label=run)
+            assert page.locator(".timeline b").first.text_content().startswith(worst)
+            assert ("a second detection" in page.locator(".error.false-alarm").inner_text()) == is_repeat
+
+
+def test_strips_outlast_a_videos_end_and_its_move():
+    clips = write_edited_dataset(Path("clips"), a=[(88, 89)], b=[(19, 20)])
+    (clips / "videos.csv").write_text("video,file\na,a.mp4\nb,b.mp4\n")
+    (clips / "b.mp4").rename("b.mp4")
+    with pytest.warns(match="no longer where they were.*: b"):
+        data = errors.review_data(boards_of([score(clips, run_of(a=[], b=[]))]), no_progress)
+    at_the_end, moved = data["boards"][0]["errors"]
+    assert at_the_end["strip"] == 0 and at_the_end["frames"] == [85, 86, 87, 88, 89, 89, 89, 89]
+    assert moved["strip"] is None and data["boards"][0]["timelines"][1]["is_gone"]
+    found = [Detection("a"), Detection("b", path=Path("b.mp4"))]
+    assert len(errors.review_data(boards_of([score(clips, found)]), no_progress)["strips"]) == 2
 
 
 def test_a_strip_changes_picture_where_the_missed_cut_is(report):
@@ -147,7 +202,6 @@ def test_a_dataset_without_transitions_can_be_reported():
 
 
 def test_a_users_own_file_is_not_overwritten(cli):
-    assert "sbdkit score --gt" in cli("report", status=1).stderr
     truth = write_csv(Path("truth.csv"), a=[(1, 2)])
     cli("score", "--gt", truth, truth)
     Path("report.tex").write_text("my thesis")
@@ -172,6 +226,7 @@ def test_git_keeps_no_picture_of_video_and_no_repeated_figures():
 
     kept = ["report.md", "leaderboard.csv", "report_figures/a.png"]
     repeats = ["report.html", "report.tex", "curves.csv", "per_video.csv", "report_figures/a.svg"]
+    repeats += ["per_group.csv", "report_figures/a.pdf", "report_tables/a.tex"]
     paths = [f"reports/new/{name}" for name in (*repeats, *kept)]
     assert git("check-ignore", *paths).split() == paths[: len(repeats)]
     assert git("check-ignore", "reports/report.html")
@@ -189,7 +244,7 @@ def test_trecvid2007_needs_no_further_argument(cli, shared, source):
         cli("ingest", "trecvid2007", annotations, "--videos", "videos")
     else:
         cli("ingest", "trecvid2007", annotations)
-        assert "sbdkit ingest trecvid2007" in cli("score", "--gt", "trecvid2007", status=1).stderr
+        assert "--gt trecvid2007 --data FOLDER" in cli("score", "--gt", "trecvid2007", status=1).stderr
         cli("score", "--gt", "trecvid2007", write_csv(Path("mine.csv"), BG_11362=spans))
 
     for printed in (cli("score", "--gt", "trecvid2007").stdout, cli("report").stdout):

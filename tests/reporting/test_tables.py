@@ -5,7 +5,8 @@ from sbdkit.datasets.cards import load_card
 from sbdkit.reporting import quoted
 from sbdkit.reporting.boards import boards_of, per_video_table
 from sbdkit.reporting.errors import strip_frames
-from sbdkit.reporting.table import Table, latex_text, markdown_table, markdown_text, plain_table
+from sbdkit.reporting.latex import latex_table, latex_text
+from sbdkit.reporting.table import Table, markdown_table, markdown_text, plain_table
 from tests.support.labels import labels, row, run_of
 
 CUT = (10, 11)
@@ -95,3 +96,29 @@ def test_totals_published_for_one_part_say_which():
 )
 def test_a_strip_shows_both_ends(span, frames):
     assert strip_frames(row(*span), 100) == frames
+
+
+def test_the_best_values_are_marked_with_their_ties_but_not_where_all_tie():
+    rows = [["a", 0.9001, 3, 1], ["b", 0.9002, 2, 1], ["c", 0.5, None, 1], ["Total", 0.99, 0, 0]]
+    table = Table("", ["Run", "F", "Errors", "R"], rows, totals=1).with_best(["F", "R"], ["Errors"])
+    assert table.best == {(0, 1), (1, 1), (1, 2)}
+
+
+def test_a_long_table_becomes_floats_that_fit_a_page_and_a_wide_one_spans_both_columns():
+    text = latex_table(Table("", ["Video", "F"], [[f"v{at}", at] for at in range(90)]), "tab:a", "A")
+    assert text.count(r"\begin{table}") == 3 and text.count(r"\label") == 1 and text.count("\nv") == 90
+    assert r"\begin{table*}" in latex_table(Table("", ["Video"], [["v" * 70]]), "tab:a", "A")
+
+
+@pytest.mark.parametrize(
+    ("videos", "ending"),
+    [
+        (1, "too few to tell whether the gap is significant."),
+        (3, "not significant (p = 0.2"),
+        (20, "is significant"),
+    ],
+)
+def test_the_verdict_follows_the_paired_test(videos, ending):
+    right, wrong = ({f"v{at}": spans for at in range(videos)} for spans in ([CUT], [CUT, (50, 51)]))
+    (board,) = boards_of(score(labels(**right), run) for run in (run_of("b", **wrong), run_of("a", **right)))
+    assert "a is best, with F 1.000, 0.333 ahead of b." in board.verdict() and ending in board.verdict()

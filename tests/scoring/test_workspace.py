@@ -156,7 +156,7 @@ def test_a_split_or_named_videos_restrict_the_score(scored, mine):
         (["truth.csv", "mine.csv", "--protocol", "nist"], 2, "no protocol"),
         (["truth.csv", "mine.csv", "--video", "z"], 2, "no labelled video z"),
         (["truth.csv", "mine.csv", "--split", "z"], 2, "its splits: none"),
-        (["truth.csv", "-d", "histogram"], 1, "--videos DIR"),
+        (["truth.csv", "-d", "histogram"], 1, "--data FOLDER"),
     ],
 )
 def test_a_mistake_is_one_line_and_files_nothing(scored, truth, mine, arguments, status, message):
