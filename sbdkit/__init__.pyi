@@ -29,5 +29,7 @@ from .scoring import Score as Score
 from .scoring import score as score
 from .scoring import score_runs as score_runs
 from .training import train as train
+from .writers.statistics import ShotStatistics as ShotStatistics
+from .writers.statistics import shot_statistics as shot_statistics
 
 __version__: str

@@ -31,6 +31,10 @@ _ENDINGS = ", ".join(f"{each.name} ({each.endings[0]})" for each in FORMATS.valu
 )
 @click.option("--thumbnails", metavar="DIR", help="Write a picture of each shot here.")
 @click.option("--thumbnail-size", default=THUMBNAIL_SIDE, help="Their longer side in pixels, at most.")
+@click.option(
+    "--thumbnails-per-shot", type=int, metavar="N", help="Write N, each the sharpest frame near its place."
+)
+@click.option("--timecode", is_flag=True, help="Show the source's timecode in tables.")
 @shot_options
 def command(
     paths: tuple[str, ...],

@@ -16,7 +16,7 @@ from sbdkit.core.urls import is_url
 from sbdkit.core.workspace import cache_folder
 
 Numbered = dict[tuple[str, str], list[str]]
-_NUMBERED = re.compile(r"(.*)-\d{3,}(\.\w+)", re.DOTALL)
+_NUMBERED = re.compile(r"(.*)-\d{3,}(?:-\d\d(?=\.jpg))?(\.\w+)", re.DOTALL)
 
 
 class Written:

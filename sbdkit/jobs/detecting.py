@@ -241,6 +241,8 @@ def detect_to_files(
     threads: int | None = None,
     device: str = "cpu",
     thumbnail_size: int = THUMBNAIL_SIDE,
+    thumbnails_per_shot: int | None = None,
+    timecode: bool = False,
     overwrite: bool = False,
     printer: Printer | None = None,
     workspace: WorkspaceLike = None,
@@ -264,7 +266,7 @@ def detect_to_files(
         video.given and video.given.has_times for video in runner.videos
     )
     with ExitStack() as stack:
-        files = Outputs(outputs, thumbnail_size, overwrite, printer)
+        files = Outputs(outputs, thumbnail_size, overwrite, printer, thumbnails_per_shot, timecode)
         stack.enter_context(files.staged(Workspace.find(workspace).root))
         files.check(runner.videos, [Path(find.run)] if find.run else [])
         journal = (

@@ -18,7 +18,14 @@ from sbdkit.core.urls import Url, shown
 from sbdkit.datasets.timelines import later_part
 from sbdkit.jobs.inputs import VideoFile
 from sbdkit.parallel.storage import is_storage_uri, staged
-from sbdkit.writers.formats import FORMATS, THUMBNAIL_SIDE, OutputFormat, format_named, format_of
+from sbdkit.writers.formats import (
+    FORMATS,
+    MAX_THUMBNAILS_PER_SHOT,
+    THUMBNAIL_SIDE,
+    OutputFormat,
+    format_named,
+    format_of,
+)
 from sbdkit.writers.thumbnails import SUFFIX, shot_thumbnails
 
 if TYPE_CHECKING:
@@ -26,6 +33,7 @@ if TYPE_CHECKING:
 
 PLACEHOLDER = "{video}"
 PRINTED = "-"
+_TABLES = ("table", "csv", "shots")  # which can show timecode
 Printer = Callable[[bytes], object]
 
 
@@ -69,11 +77,19 @@ class Outputs:
         thumbnail_size: int,
         overwrite: bool,
         printer: Printer | None = None,
+        thumbnails_per_shot: int | None = None,
+        timecode: bool = False,
     ) -> None:
+        if thumbnails_per_shot is not None and not 1 <= thumbnails_per_shot <= MAX_THUMBNAILS_PER_SHOT:
+            limits = f"from 1 to {MAX_THUMBNAILS_PER_SHOT}"
+            raise UsageError(f"the thumbnails of a shot must be {limits}, not {thumbnails_per_shot}")
         if not 16 <= thumbnail_size <= 8192:
             raise UsageError(f"the thumbnail size must be from 16 to 8192 pixels, not {thumbnail_size}")
         self._outputs = [each if isinstance(each, Output) else Output.parse(each) for each in outputs]
         self._thumbnail_size, self._overwrite, self._printer = thumbnail_size, overwrite, printer
+        self._per_shot, self._timecode = thumbnails_per_shot, timecode
+        if thumbnails_per_shot and not any(output.is_folder for output in self._outputs):
+            raise UsageError("--thumbnails-per-shot needs a folder for them: --thumbnails DIR")
         if sum(output.target == PRINTED for output in self._outputs) > bool(printer):
             raise UsageError("only one output can be printed" if printer else "name a file, not '-'")
 
@@ -102,7 +118,7 @@ class Outputs:
 
     def check(self, videos: Sequence[VideoFile], other_inputs: Sequence[Path] = ()) -> None:
         listing, taken = lru_cache(16)(numbered_files), set()
-        existing: dict[Path, Path] = {}
+        existing: dict[Path, tuple[Path, OutputFormat]] = {}
         for output in self._outputs:
             format, is_many = output.format, len(videos) > 1
             format.load()  # a missing library should stop the job before its work
@@ -114,12 +130,16 @@ class Outputs:
                 for video in videos:
                     series = Series(output.path(video.id), video.id, video.path, SUFFIX)
                     series.check_all(listing(series.folder), self._overwrite)
+            elif format.is_media and output.path().suffix.lower() not in format.suffixes:
+                raise UsageError(
+                    f"{output.target}: the {format.name} format is {' or '.join(format.suffixes)}"
+                )
             elif output.per_video and is_many and PLACEHOLDER not in output.target:
                 cause = f"the {format.name} format holds one video, and there are {len(videos)}"
                 raise UsageError(f"{output.target}: {cause}; put {PLACEHOLDER} in the name")
             else:
                 for video in videos if output.per_video else [VideoFile(PLACEHOLDER, None)]:
-                    if format.name == "html" and is_pipe(video.path):
+                    if format.needs_video and is_pipe(video.path):
                         raise UsageError(
                             f"{video.place}: a pipe can be read only once, and this reads it twice"
                         )
@@ -128,33 +148,37 @@ class Outputs:
                         raise UsageError(f"{path}: two outputs have this name")
                     taken.add(real)
                     if path.exists() or Path(real).suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
-                        existing[Path(real)] = path
+                        existing[Path(real)] = path, format
+        folders = {file.parent for file in existing if file.suffix.lower() in IMAGE_SUFFIXES}
         inputs = (video.path for video in videos if isinstance(video.path, Path))
         for real_input in map(real_path, chain(other_inputs, inputs)) if existing else ():
             if real_input in existing:
-                raise UsageError(f"{existing[real_input]}: an input cannot be an output")
-        for file, path in existing.items():
-            if file.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
+                raise UsageError(f"{existing[real_input][0]}: an input cannot be an output")
+            if real_input in folders:
+                raise UsageError(f"{real_input}: outputs cannot go among a video's own images")
+        for file, (path, format) in existing.items():
+            suffix, written = file.suffix.lower(), Written(file.parent, file.name)
+            if suffix in VIDEO_SUFFIXES | IMAGE_SUFFIXES and not format.is_media:
                 raise UsageError(f"{path}: this is the name of a video or picture")
-            Written(file.parent, file.name).check(file.name, self._overwrite)
+            if suffix in VIDEO_SUFFIXES and file.exists() and not written.is_unchanged(file.name):
+                raise UsageError(f"{path}: this is another video, which is never replaced")
+            written.check(file.name, self._overwrite)
 
     def write_each(self, detection: Detection) -> None:
         """Write the outputs that hold this video alone."""
-        thumbnails = cache(lambda: shot_thumbnails(detection, self._thumbnail_size))
+        thumbnails = cache(lambda: shot_thumbnails(detection, self._thumbnail_size, self._per_shot))
         for output in filter(lambda output: output.per_video, self._outputs):
             path, write = output.path(detection.id), output.format.load()
             if output.is_folder:
-                write(thumbnails(), Series(path, detection.id, detection.path, SUFFIX))
+                write(thumbnails(), Series(path, detection.id, detection.path, SUFFIX), self._per_shot or 1)
             elif output.format.name == "html":
                 self._write_text(
                     output, [write(detection, self._thumbnail_size, real_path(path).parent)], path
                 )
             elif output.format.per_video:  # such a format describes the whole video, so no frame is left out
                 rules = replace(detection.rules, gapless=True)
-                text = write(replace(detection, rows=tuple(detection.transitions), rules=rules))
-                if output.format.name == "edl" and output.target != PRINTED:
-                    text = self._write_later_parts(text, path)
-                self._write_text(output, [text] if isinstance(text, str) else text, path)
+                whole = replace(detection, rows=tuple(detection.transitions), rules=rules)
+                self._write(output, detection if output.format.name == "sheet" else whole, path)
             else:
                 self._write(output, [detection], path)
 
@@ -174,12 +198,16 @@ class Outputs:
             if not output.per_video:
                 self._write(output, detections(), output.path())
 
-    def _write(self, output: Output, detections: Iterable[Detection], path: Path) -> None:
-        if output.format.is_text:
-            self._write_text(output, output.format.load()(detections), path)
-        else:
+    def _write(self, output: Output, content: Detection | Iterable[Detection], path: Path) -> None:
+        format, write = output.format, output.format.load()
+        if not format.is_text:
             with replacing(path) as scratch:
-                output.format.load()(detections, scratch)
+                write(content, scratch, path.suffix.lower()) if format.is_media else write(content, scratch)
+            return
+        text = write(content, timecode=True) if self._timecode and format.name in _TABLES else write(content)
+        if format.name == "edl" and output.target != PRINTED:
+            text = self._write_later_parts(text, path)
+        self._write_text(output, [text] if isinstance(text, str) else text, path)
 
     def _write_text(self, output: Output, parts: Iterable[str], path: Path) -> None:
         encoded = (part.encode(errors="replace") for part in parts)  # a file's name need not be valid Unicode
@@ -195,6 +223,8 @@ def write_outputs(
     detections: "RunLike",
     *outputs: str | os.PathLike[str],
     thumbnail_size: int = THUMBNAIL_SIDE,
+    thumbnails_per_shot: int | None = None,
+    timecode: bool = False,
     overwrite: bool = False,
 ) -> None:
     """Write results in any of the formats.
@@ -203,11 +233,14 @@ def write_outputs(
         detections: A `Detection`, several, or anything else that `load_run` takes.
         outputs: Such as `a.edl`, `pyscenedetect:a.csv`, `thumbnails/` or `timelines/{video}.otio`.
         thumbnail_size: The most pixels on the longer side of a picture, from 16 to 8192.
+        thumbnails_per_shot: From 1 to 99, each the sharpest near its place. By default, the very middle.
+        timecode: Show the source's timecode in the `table`, `csv` and `shots` formats.
         overwrite: Also replace a file that sbdkit did not write, or that somebody has changed.
     """
     from sbdkit.datasets.loading import load_run
 
-    found, files = load_run(detections).videos, Outputs(outputs, thumbnail_size, overwrite)
+    found = load_run(detections).videos
+    files = Outputs(outputs, thumbnail_size, overwrite, None, thumbnails_per_shot, timecode)
     files.check(
         [VideoFile.of(each.id, each.path) for each in found],
         [Path(detections)] if isinstance(detections, str | os.PathLike) else [],

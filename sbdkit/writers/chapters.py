@@ -8,9 +8,8 @@ from sbdkit.core.results import Detection
 from sbdkit.writers.common import clock_time
 
 
-def _chapters(detection: Detection) -> Iterator[tuple[str, int, int]]:
-    """In the container's milliseconds, rounded up so that no chapter opens on the previous shot."""
-    offset = detection.timeline.offset
+def chapter_times(detection: Detection, offset: Fraction) -> Iterator[tuple[str, int, int]]:
+    """In milliseconds from `offset` before the first frame, rounded up so that none opens too early."""
     for number, shot in enumerate(detection.shots, 1):
         start, end = (math.ceil((offset + time) * 1000) for time in (shot.start_time, shot.end_time))
         yield f"Shot {number}", start, end
@@ -19,14 +18,14 @@ def _chapters(detection: Detection) -> Iterator[tuple[str, int, int]]:
 def ffmetadata(detection: Detection) -> str:
     return ";FFMETADATA1\n" + "".join(
         f"\n[CHAPTER]\nTIMEBASE=1/1000\nSTART={start}\nEND={end}\ntitle={title}\n"
-        for title, start, end in _chapters(detection)
+        for title, start, end in chapter_times(detection, detection.timeline.offset)
     )
 
 
 def webvtt(detection: Detection) -> str:
     return "WEBVTT\n" + "".join(
         f"\n{clock_time(Fraction(start, 1000))} --> {clock_time(Fraction(end, 1000))}\n{title}\n"
-        for title, start, end in _chapters(detection)
+        for title, start, end in chapter_times(detection, detection.timeline.offset)
     )
 
 

@@ -1,12 +1,12 @@
 """Tables for people, for spreadsheets, and for scripts that were written for PySceneDetect."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from sbdkit.core.csv_text import csv_text
 from sbdkit.core.results import Detection
 from sbdkit.core.wording import aligned, one_line
-from sbdkit.writers.common import clock_time, openings, summary
+from sbdkit.writers.common import clock_time, openings, source_timecode, summary
 
 _READABLE_COLUMNS = ("Shot", "First", "Last", "Start", "End", "Seconds", "Opened by", "Score")
 _TRANSITION_COLUMNS = ("video", "kind", "pre_frame", "post_frame", "score", "pre_time", "post_time")
@@ -18,38 +18,42 @@ _SCENE_COLUMNS = (
 )
 
 
-def readable_table(detections: Iterable[Detection]) -> Iterator[str]:
+def readable_table(detections: Iterable[Detection], timecode: bool = False) -> Iterator[str]:
     for detection in detections:
-        lines = aligned([_READABLE_COLUMNS, *_readable_rows(detection)])
+        lines = aligned([_READABLE_COLUMNS, *_readable_rows(detection, timecode)])
         yield "\n".join([f"{one_line(detection.video)}: {summary(detection)}", *lines, ""])
 
 
-def _readable_rows(detection: Detection) -> Iterator[Sequence[str]]:
+def _readable_rows(detection: Detection, timecode: bool) -> Iterator[Sequence[str]]:
+    shown = source_timecode(detection).at if timecode else clock_time
     for number, (shot, opening) in enumerate(zip(detection.shots, openings(detection), strict=True), 1):
         yield (
             *map(str, (number, shot.first_frame, shot.last_frame)),
-            clock_time(shot.start_time),
-            clock_time(shot.end_time),
+            shown(shot.start_time),
+            shown(shot.end_time),
             f"{float(shot.duration):.2f}",
             opening.kind if opening else "",
             "" if opening is None or opening.score is None else f"{opening.score:.2f}",
         )
 
 
-def transitions_csv(detections: Iterable[Detection]) -> Iterator[str]:
-    yield csv_text([_TRANSITION_COLUMNS])
+def transitions_csv(detections: Iterable[Detection], timecode: bool = False) -> Iterator[str]:
+    columns = _TRANSITION_COLUMNS + ("pre_timecode", "post_timecode") * timecode
+    yield csv_text([columns])
     for detection in detections:
+        labels = _labeller(detection, timecode)
         rows = [
-            (detection.video, *row[:3], *map(_rounded, (row.score, row.pre_time, row.post_time)))
+            (detection.video, *row[:3], *map(_rounded, row[3:6]), *labels(row.pre_time, row.post_time))
             for row in detection.transitions
         ]
         # A name alone says that the video was examined.
-        yield csv_text(rows or [[detection.video, *[None] * (len(_TRANSITION_COLUMNS) - 1)]])
+        yield csv_text(rows or [[detection.video, *[None] * (len(columns) - 1)]])
 
 
-def shots_csv(detections: Iterable[Detection]) -> Iterator[str]:
-    yield csv_text([_SHOT_COLUMNS])
+def shots_csv(detections: Iterable[Detection], timecode: bool = False) -> Iterator[str]:
+    yield csv_text([_SHOT_COLUMNS + ("start_timecode", "end_timecode") * timecode])
     for detection in detections:
+        labels = _labeller(detection, timecode)
         yield csv_text(
             (
                 detection.video,
@@ -58,9 +62,16 @@ def shots_csv(detections: Iterable[Detection]) -> Iterator[str]:
                 *map(_rounded, shot[2:]),
                 shot.frames,
                 _rounded(shot.duration),
+                *labels(shot.start_time, shot.end_time),
             )
             for number, shot in enumerate(detection.shots, 1)
         )
+
+
+def _labeller(detection: Detection, is_wanted: bool) -> Callable[..., list[str | None]]:
+    """The cells of the source's timecode at some times, or none."""
+    counting = source_timecode(detection) if is_wanted and detection.has_times else None
+    return lambda *times: [counting and counting.at(each) for each in times if is_wanted]
 
 
 def _rounded(number: Fraction | float | None) -> float | None:

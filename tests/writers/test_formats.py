@@ -116,3 +116,16 @@ def test_chapters_are_in_the_containers_time_and_never_early():
 
 def test_qp_file():
     assert written("a.qp", detection_of(ROWS)) == "0 I -1\n50 I -1\n100 I -1\n"
+
+
+def test_tables_show_the_sources_timecode():
+    detection = detection_of(ROWS, rate=NTSC, timecode="00:00:58;10")
+    write_outputs([detection, detection_of([], video="b")], "a.txt", "a.csv", "shots.csv", timecode=True)
+    table, cuts, shots = (Path(name).read_text().splitlines() for name in ("a.txt", "a.csv", "shots.csv"))
+    assert table[2].split()[3:5] == ["00:00:58;10", "00:01:00;02"]
+    assert cuts[1].endswith(",00:00:59;29,00:01:00;02") and cuts[-1] == "b,,,,,,,,"
+    assert [(row["start_timecode"], row["end_timecode"]) for row in csv.DictReader(shots)][2:] == [
+        ("00:01:01;27", "00:01:03;12"),
+        ("00:00:00:00", "00:00:06:00"),
+    ]
+    assert [row.post_frame for row in load_run("a.csv").videos[0].transitions] == [50, 105]

@@ -85,7 +85,7 @@ def _output_calls(detection: sbdkit.Detection, shots: int, folder: Path) -> _Cal
     def writing(format: str) -> Callable[[Path], object]:
         return lambda out: sbdkit.write_outputs(long, f"{format}:{out / 'shots'}")
 
-    formats = [name for name in FORMATS if name not in ("html", "thumbnails")]
+    formats = [name for name, each in FORMATS.items() if not (each.needs_video or each.is_media)]
     return {f"write_outputs, {format}": writing(format) for format in formats} | {
         "load_detections": lambda _: sbdkit.load_detections(folder / "long.json")
     }

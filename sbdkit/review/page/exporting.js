@@ -6,6 +6,7 @@ import { address, post, review } from "./api.js";
 const NAMES = {
   edl: "EDL", fcp: "Final Cut 7 XML", fcpxml: "FCPXML", otio: "OpenTimelineIO", csv: "CSV of transitions",
   shots: "CSV of shots", html: "A page with a player", thumbnails: "A picture of each shot", vtt: "WebVTT chapters",
+  sheet: "A contact sheet", chaptered: "A copy with chapters",
 };
 const quoted = (text) => (/^[\w./][\w./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 let video;
