@@ -50,6 +50,7 @@ class Detection(Video):
     timeline: Timeline = field(default=_NO_TIMES, repr=False)  # up to the last frame examined
     first_frame: int = 0  # the first examined
     reached_end: bool | None = None  # false if the range stopped short of the video's end
+    partial: bool = field(default=False, repr=False)  # it was stopped, as by Ctrl-C, before its range's end
     display_size: Size = field(default=Size(0, 0), repr=False)  # upright, in square pixels
     timecode: str | None = field(default=None, repr=False)  # of the first frame, if the file has one
     stream_index: int | None = field(default=None, repr=False)  # among all the container's streams

@@ -68,7 +68,7 @@ _DETECTION = VIDEO_COLUMNS | {
     **dict.fromkeys(("threshold", "cut_at"), NUMBER),
     **dict.fromkeys(("first_frame", "stream_index"), COUNT),
     **dict.fromkeys(("settings", "extra"), _MAPPING),
-    "reached_end": FLAG,
+    **dict.fromkeys(("reached_end", "partial"), FLAG),
     "display_size": Column("int64[]", lambda sides: Size(*map(int, sides)), list),
     "warnings": Column("string[]", lambda texts: tuple(map(str, texts)), list),
     "frame_scores": Column("float32[]", lambda scores: np.asarray(scores, np.float32), np.asarray),
@@ -83,6 +83,7 @@ RUN_COLUMNS |= dict.fromkeys(_MEASURES, Column("int16[]", np.asarray, np.asarray
 _PLAIN_KEYS = (
     "path",
     "frames",
+    "partial",
     "warnings",
     "rate",
     "width",
@@ -174,9 +175,9 @@ def json_record(detection: Detection) -> dict[str, Any]:
         **{name: facts.pop(name, None) for name in _PLAIN_KEYS},
         "duration": float(detection.timeline.end) if detection.has_times else None,
         "offset": float(detection.timeline.offset),
-        "transitions": list(map(_row_fields, detection.transitions)),
+        "transitions": list(map(row_fields, detection.transitions)),
         "shots": list(map(shot_fields, detection.shots)) if detection.has_times else None,
-        "rejected": [_row_fields(row) for row in detection.candidates if row not in passing],
+        "rejected": [row_fields(row) for row in detection.candidates if row not in passing],
         "decoded": facts,
         "format_version": RUN_VERSION,
     }
@@ -186,7 +187,7 @@ def shot_fields(shot: Shot) -> dict[str, float]:
     return shot._asdict() | {"start_time": float(shot.start_time), "end_time": float(shot.end_time)}
 
 
-def _row_fields(row: Transition) -> dict[str, Any]:
+def row_fields(row: Transition) -> dict[str, Any]:
     frames = {"kind": str(row.kind), "pre_frame": int(row.pre_frame), "post_frame": int(row.post_frame)}
     numbers = {name: getattr(row, name) for name in ("pre_time", "post_time", "score")}
     return frames | {name: None if number is None else float(number) for name, number in numbers.items()}

@@ -73,14 +73,15 @@ class DetectorSpec:
     gives_candidates: bool = False  # if not, a scan that yields none is decided from its frame scores
 
     @classmethod
-    def of(cls, detector: Any) -> Self:
+    def of(cls, detector: Any, live: bool = False) -> Self:
+        """With `live`, its `scan_live` takes the place of `scan`, if it has one."""
         if isinstance(detector, type) or not callable(getattr(detector, "scan", None)):
             raise UsageError(
                 f"{detector!r:.80} is no detector: that is an object with a method scan(batches)"
             )
         size = getattr(detector, "frame_size", None)
         return cls(
-            detector.scan,
+            getattr(detector, "scan_live", detector.scan) if live else detector.scan,
             getattr(detector, "name", type(detector).__name__),
             identity(detector),
             getattr(detector, "threshold", cls.threshold),

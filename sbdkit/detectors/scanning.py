@@ -2,12 +2,14 @@
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import unquote
 
 import numpy as np
@@ -19,6 +21,7 @@ from sbdkit.core.media import LengthLike, Size, parse_length
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import UNCUT, Detection
 from sbdkit.core.shots import ShotRules
+from sbdkit.core.spool import Spool
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.base import DetectorSpec
@@ -29,6 +32,7 @@ from sbdkit.video.frames import CropLike, FrameBatch
 from sbdkit.video.paths import url_parts, without_pattern
 
 _MAX_BATCH_FRAMES, _MAX_BATCH_PIXELS = 128, 1 << 23
+_KINDS = list(Kind)
 TIMES_ONLY = DetectorSpec(lambda batches: (), "", frame_size=MEASURED_SIZE)
 """Finds nothing, which leaves only the timing and the measures of the frames."""
 
@@ -48,6 +52,7 @@ class Options:
     exact: bool = False
     threads: int | None = None
     device: str = "cpu"
+    live: bool = False
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -72,7 +77,7 @@ class Options:
     @property
     def settings(self) -> dict[str, str]:
         """Those that can change the candidates."""
-        given = self.given("start", "end", "crop", "rate", "device")
+        given = self.given("start", "end", "crop", "rate", "device", "live")
         return {name: str(value) for name, value in given.items()}
 
 
@@ -133,14 +138,20 @@ def iter_transitions(
     exact: bool = False,
     threads: int | None = None,
     device: str = "cpu",
+    live: bool = False,
 ) -> Iterator[Transition]:
     """Yield the transitions that `detect` finds, with its arguments, while the video is decoding.
 
     Those of a detector that gives only frame scores come at the end.
+
+    Args:
+        live: For a pipe, a growing file or a stream: yield each within 2 s of video, though a few then differ
+            from those of `detect`.
     """
     options = Options.among(locals())
-    with VideoReader(source, rate=rate, threads=threads) as reader:
-        scan = _Scan(reader, detector_spec(detector, device), options, no_progress)
+    spec = detector_spec(detector, device, live=live)
+    with VideoReader(source, rate=rate, threads=threads, live=live) as reader:
+        scan = _Scan(reader, spec, options, no_progress)
         yield from (candidate for candidate in scan.candidates() if candidate.passes(scan.threshold))
         found = scan.result((), None)
     yield from found.transitions
@@ -148,14 +159,18 @@ def iter_transitions(
 
 
 def detector_spec(
-    detector: DetectorLike, device: str = "cpu", workspace: WorkspaceLike = None, allow_code: bool = True
+    detector: DetectorLike,
+    device: str = "cpu",
+    workspace: WorkspaceLike = None,
+    allow_code: bool = True,
+    live: bool = False,
 ) -> DetectorSpec:
     if not isinstance(detector, str | os.PathLike):
-        return detector if isinstance(detector, DetectorSpec) else DetectorSpec.of(detector)
+        return detector if isinstance(detector, DetectorSpec) else DetectorSpec.of(detector, live)
     load: Callable[..., Any] = _load_default if detector == DEFAULT_DETECTOR else load_detector
     workspace = None if detector == DEFAULT_DETECTOR else Workspace.find(workspace)
-    spec = DetectorSpec.of(load(detector, device=device, workspace=workspace, allow_code=allow_code))
-    return replace(spec, scan=_NamedScan(spec.scan, (detector, device, workspace, allow_code)))
+    spec = DetectorSpec.of(load(detector, device=device, workspace=workspace, allow_code=allow_code), live)
+    return replace(spec, scan=_NamedScan(spec.scan, (detector, device, workspace, allow_code, live)))
 
 
 _load_default = cache(load_detector)  # loading it takes as long as detecting in a short clip
@@ -179,16 +194,39 @@ def _scan_of(*arguments: Any) -> Callable[..., Any]:
     return detector_spec(*arguments).scan
 
 
+class Watcher(NamedTuple):
+    """Whoever follows a scan, in its own process."""
+
+    on_transition: Callable[[Transition], object] | None = None  # as each is decided
+    stop: threading.Event | None = None  # ends the scan with a partial result
+
+
 def scan_video(
     source: Source,
     spec: DetectorSpec,
     options: Options,
     video_id: str | None = None,
     progress: Progress = no_progress,
+    watcher: Watcher | None = None,
 ) -> Detection:
-    with VideoReader(source, rate=options.rate, threads=options.threads) as reader:
-        scan = _Scan(reader, spec, options, progress)
-        return scan.result(tuple(scan.candidates()), video_id)
+    tell, stop = watcher or Watcher()
+    with VideoReader(source, **options.given("rate", "threads", "live"), stop=stop) as reader:
+        scan, rows = _Scan(reader, spec, options, progress), Spool("d", spills=options.live)
+        for found in scan.candidates():
+            rows.extend(
+                [_KINDS.index(found.kind), *found[1:3], math.nan if found.score is None else found.score]
+            )
+            if tell and found.passes(scan.threshold):
+                tell(found)
+        candidates = tuple(
+            Transition(_KINDS[int(kind)], int(pre), int(post), None if math.isnan(score) else score)
+            for kind, pre, post, score in rows.to_numpy().reshape(-1, 4).tolist()
+        )
+        result = scan.result(candidates, video_id)
+    if tell and result.cut_at is not None:  # they come from frame scores
+        for found in result.transitions:
+            tell(found)
+    return result
 
 
 def id_of_source(location: Path | str | None) -> str:
@@ -209,7 +247,7 @@ class _Scan:
         self.threshold = spec.threshold if options.threshold is None else options.threshold
         self._reader, self._spec, self._options, self._progress = reader, spec, options, progress
         self._frames = range(0)
-        self._scores: list[Any] = []
+        self._scores = Spool("f", spills=options.live)
         self._meter = FrameMeter()
         self._gave_candidates = spec.gives_candidates
 
@@ -221,18 +259,20 @@ class _Scan:
         for found in scan:
             is_pair = isinstance(found, tuple) and len(found) == 2 and not np.isscalar(found[0])
             candidates, scores = found if is_pair else ((), found)
-            self._scores.append(np.ravel(scores))
+            self._scores.extend(np.ravel(scores).astype(np.float32).tolist())
             self._gave_candidates |= len(candidates) > 0
             yield from self._reader.without_repairs(map(self._placed, candidates))
         deque(batches, maxlen=0)  # the times are needed, however few frames the detector took
 
     def result(self, candidates: tuple[Transition, ...], video_id: str | None) -> Detection:
         reader, options, timeline = self._reader, self._options, self._reader.timeline()
-        scores = np.concatenate([np.zeros(0), *self._scores], dtype=np.float32)
+        scores = self._scores.to_numpy()
         if len(scores) not in (0, len(self._frames)) or not np.isfinite(scores).all():
             cause = f"it gave {len(scores)} scores for {len(self._frames)} frames"
             raise SbdkitError(f"the detector {self._spec.name} must give one finite score a frame: {cause}")
         end = None if options.end is None else parse_length(options.end)
+        is_whole = end is None or end.amount > (len(timeline) if end.in_frames else timeline.end)
+        stopped = f"{reader.name}: stopped after {float(timeline.end):.2f} s, so the result is partial"
         return Detection(
             video_id or id_of_source(reader.location),
             candidates,
@@ -242,11 +282,12 @@ class _Scan:
             height=reader.size.height,
             timeline=timeline,
             first_frame=self._frames.start,
-            reached_end=end is None or end.amount > (len(timeline) if end.in_frames else timeline.end),
+            reached_end=is_whole and not reader.was_stopped,
+            partial=reader.was_stopped,
             display_size=reader.display_size,
             timecode=reader.timecode,
             stream_index=reader.stream_index,
-            warnings=tuple(reader.warnings()),
+            warnings=(*reader.warnings(), *[stopped] * reader.was_stopped),
             frame_scores=np.pad(scores, (self._frames.start, 0)) if len(scores) else scores,
             frame_measures=self._meter.result(self._frames.start, reader.size, options.crop),
             cut_at=UNCUT if len(scores) and not self._gave_candidates else None,
@@ -258,16 +299,18 @@ class _Scan:
         )
 
     def _batches(self) -> Iterator[FrameBatch]:
-        reader, options = self._reader, self._options
+        reader, options, start = self._reader, self._options, Fraction(0)
         size = self._spec.frame_size or (Size(*options.crop[2:]) if options.crop else reader.size)
         count = max(1, min(_MAX_BATCH_FRAMES, _MAX_BATCH_PIXELS // max(1, size.width * size.height)))
-        for batch in reader.batches(size, count, **options.given("start", "end", "crop", "exact")):
+        for batch in reader.batches(
+            size, 1 if options.live else count, **options.given("start", "end", "crop", "exact")
+        ):
             first = self._frames.start if self._frames else int(batch.indices[0])
+            start = start if self._frames else reader.time(first)
             self._frames = range(first, int(batch.indices[-1]) + 1)
-            self._meter.add(batch.pixels)
-            yield replace(
-                batch, indices=batch.indices - first, seconds=batch.seconds - float(reader.time(first))
-            )
+            if not options.live:  # the measures are held in memory
+                self._meter.add(batch.pixels)
+            yield replace(batch, indices=batch.indices - first, seconds=batch.seconds - float(start))
             total = reader.expected_frames and max(reader.expected_frames, self._frames.stop + 1)
             self._progress("Frames", self._frames.stop, total)
         if not self._frames:

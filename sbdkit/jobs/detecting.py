@@ -2,26 +2,29 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.files import STDIN, remove_journal
+from sbdkit.core.interrupts import deferred_interrupt
 from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
-from sbdkit.core.urls import is_url
+from sbdkit.core.transitions import Transition
+from sbdkit.core.urls import is_url, shown
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import records, timelines
 from sbdkit.detectors.base import DetectorSpec
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike
-from sbdkit.detectors.scanning import Options, detector_spec, scan_video
+from sbdkit.detectors.scanning import Options, Watcher, detector_spec, scan_video
 from sbdkit.jobs.inputs import VideoFile, VideosLike, as_list, list_videos
-from sbdkit.jobs.outputs import Output, Outputs, Printer
+from sbdkit.jobs.outputs import PRINTED, Output, Outputs, Printer
 from sbdkit.jobs.runner import STALL_SECONDS, Failure, Runner, Store
+from sbdkit.jobs.stopping import partial_outputs
 from sbdkit.parallel.cluster import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
 from sbdkit.video.decoder import RateLike
@@ -43,6 +46,7 @@ class Finder:
     spec: DetectorSpec | None
     run: str = ""  # what messages call it
     is_saved: bool = False  # the run was named instead of videos, so its own frame times hold
+    watcher: Watcher | None = None
 
     def __call__(self, video: VideoFile, threads: int | None, progress: Progress) -> Detection:
         if self.is_saved and video.given and video.given.has_times:
@@ -55,14 +59,14 @@ class Finder:
     ) -> Detection:
         options = replace(self.options, threads=self.options.threads or threads)
         if self.spec:
-            found = scan_video(source, self.spec, options, video.id, progress)
+            found = scan_video(source, self.spec, options, video.id, progress, self.watcher)
         else:
             from sbdkit.jobs.reusing import fit_to_video
 
             found = fit_to_video(video, source, options, self.run, progress)
         renamed = tuple(text.replace(str(source), str(video.path), 1) for text in found.warnings)
         path = None if video.path == STDIN else video.path  # there is nothing to open again
-        return replace(found, path=path, stamp=video.stamp, warnings=renamed)
+        return replace(found, path=path, stamp=None if options.live else video.stamp, warnings=renamed)
 
     @property
     def settings(self) -> object:
@@ -98,18 +102,20 @@ def plan_job(
     saved = [each for each in named if isinstance(each, Detection) or is_run_file(each)]
     if not saved and run is None:
         runner.videos = list_videos(named)
-        finder = Finder(options, detector_spec(detector or DEFAULT_DETECTOR, options.device, workspace))
+        spec = detector_spec(detector or DEFAULT_DETECTOR, options.device, workspace, live=options.live)
+        finder = Finder(options, spec)
     else:
         runner.videos, finder = _plan_from_run(named, saved, detector, run, run_format, options)
     runner.in_process &= _is_one_video(named, runner.videos) and not is_on_ray()
     runner.in_process |= [video.place for video in runner.videos] == [os.fspath(STDIN)]  # no worker has it
-    if not (spec := finder.spec) or runner.in_process or options.device == "cpu":
+    if not finder.spec or runner.in_process or options.device == "cpu":
         return finder
     from sbdkit.parallel.child import hand_to_parent
 
     # The workers only decode, and feed one detector in this process.
-    runner.in_parent = lambda batches: list(spec.scan(batches))
-    return replace(finder, spec=replace(spec, scan=hand_to_parent))
+    scan = finder.spec.scan
+    runner.in_parent = lambda batches: list(scan(batches))
+    return replace(finder, spec=replace(finder.spec, scan=hand_to_parent))
 
 
 def _is_one_video(named: list[Any], videos: Sequence[VideoFile]) -> bool:
@@ -245,6 +251,8 @@ def detect_to_files(
     timecode: bool = False,
     overwrite: bool = False,
     printer: Printer | None = None,
+    live: bool = False,
+    on_transition: Callable[[Transition], object] | None = None,
     workspace: WorkspaceLike = None,
     workers: int | None = None,
     progress: Progress = no_progress,
@@ -257,7 +265,10 @@ def detect_to_files(
         run: Take the transitions from this run or these labels instead of a detector.
         run_format: The format of the run, where that is ambiguous.
         printer: Receives the bytes of the output named `-`.
+        live: As for `iter_transitions`.
+        on_transition: For one video: called with each transition as the detector decides it.
 
+    At Ctrl-C, what was found so far is written as a partial result, and then `KeyboardInterrupt` is raised.
     The other arguments are those of `detect`, `detect_videos` and `write_outputs`.
     """
     options, runner, tally = Options.among(locals()), Runner([], workers, progress, in_process=True), Tally()
@@ -265,31 +276,80 @@ def detect_to_files(
     runner.in_process |= find.is_saved and all(
         video.given and video.given.has_times for video in runner.videos
     )
-    with ExitStack() as stack:
+    named = [each if isinstance(each, Output) else Output.parse(each) for each in outputs]
+    if live:
+        _check_live(find, runner, named)
+
+    @contextmanager
+    def checked(outputs: list[Output]) -> Iterator[Outputs]:
         files = Outputs(outputs, thumbnail_size, overwrite, printer, thumbnails_per_shot, timecode)
-        stack.enter_context(files.staged(Workspace.find(workspace).root))
-        files.check(runner.videos, [Path(find.run)] if find.run else [])
+        with files.staged(Workspace.find(workspace).root):
+            files.check(runner.videos, [Path(find.run)] if find.run else [])
+            yield files
+
+    with ExitStack() as stack:
+        if find.spec and runner.in_process:
+            stop = stack.enter_context(deferred_interrupt())
+            find = replace(find, watcher=Watcher(on_transition, stop))
+        files = stack.enter_context(checked(named))
         journal = (
             None
             if runner.in_process
             else files.journal or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         )
-        store, held = find.store(journal) if journal else None, []
-        for _, found in stack.enter_context(closing(runner.map(find, store))):
-            warn(*found.warnings)
-            held += [] if store else [found]
-            try:
-                files.write_each(found)
-            except InputError as error:
-                tally.failures.append(error)
-            else:
-                tally.videos, tally.shots = tally.videos + 1, tally.shots + len(found.shots)
+        store, finished = find.store(journal) if journal else None, set()
+        held: list[Detection] = []
+
+        def together() -> Iterable[Detection]:
+            return (store.read(each) for each in runner.videos if each.id in finished) if store else held
+
+        try:
+            with closing(runner.map(find, store)) as results:
+                for video, found in results:
+                    warn(*found.warnings)
+                    finished.add(video.id)
+                    held += [] if store else [found]
+                    if found.partial and not live:  # a feed has no whole, and this is how it usually ends
+                        raise KeyboardInterrupt
+                    try:
+                        files.write_each(found)
+                    except InputError as error:
+                        tally.failures.append(error)
+                    else:
+                        tally.videos, tally.shots = tally.videos + 1, tally.shots + len(found.shots)
+        except KeyboardInterrupt:
+            stopped = next((each for each in held if each.partial), None)
+            if store and finished:
+                warn(f"stopped after {len(finished):,} of {len(runner.videos):,} videos")
+            if finished and (others := partial_outputs(named, stopped.id if stopped else None)):
+                with checked(others) as partial_files:
+                    if stopped:
+                        partial_files.write_each(stopped)
+                    partial_files.write_together(together)
+                warn(
+                    *(
+                        f"what was found is in {shown(each.target)}"
+                        for each in others
+                        if each.target != PRINTED
+                    )
+                )
+            raise
         tally.failures += [failure.error for failure in runner.failures]
         if len(runner.failures) < len(runner.videos):
-            failed = {failure.video for failure in runner.failures}
-            done = [video for video in runner.videos if video.id not in failed]
-            files.write_together(lambda: map(store.read, done) if store else held)
+            files.write_together(together)
         # After a failure the journal stays, so that the same command tries only the failed videos again.
         if journal and not (tally.videos and tally.failures):
             remove_journal(journal)
     return tally
+
+
+def _check_live(find: Finder, runner: Runner, outputs: Iterable[Output]) -> None:
+    if not (find.spec and runner.in_process):
+        raise UsageError("--live takes one pipe, file or URL, and neither a run nor --ray")
+    if find.options.min_length:
+        raise UsageError("--min-length cannot take back what --live has told; apply it to the saved JSON")
+    for output in outputs:
+        if output.is_folder or output.format.name == "html":
+            raise UsageError(
+                f"{shown(output.target)}: --live reads its source once, and pictures need it again"
+            )

@@ -2,11 +2,14 @@
 
 import io
 import os
+import time
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
+
+_POLL_SECONDS = 0.02
 
 
 class JoinedFiles(io.RawIOBase):
@@ -34,5 +37,27 @@ class JoinedFiles(io.RawIOBase):
         with self._files[part].open("rb", buffering=0) as file:
             file.seek(self._position - self._starts[part])
             count = file.readinto(buffer) or 0
+        self._position += count
+        return count
+
+
+class GrowingFile(io.RawIOBase):
+    """A file that is still being written. It ends once it has not grown for so many seconds."""
+
+    def __init__(self, path: Path, patience: float) -> None:
+        self._path = path
+        self._patience = patience
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        deadline = time.monotonic() + self._patience
+        with self._path.open("rb", buffering=0) as file:
+            file.seek(self._position)
+            while not (count := file.readinto(buffer) or 0) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+        self._patience *= count > 0  # a demuxer may ask again at the end
         self._position += count
         return count

@@ -1,6 +1,7 @@
 """Opening a file or URL, within limits, and choosing its video stream."""
 
 import os
+import time
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,7 +14,7 @@ from av.video.stream import VideoStream
 from sbdkit.core.errors import InputError
 from sbdkit.core.files import STDIN
 from sbdkit.core.urls import Url, is_url
-from sbdkit.video.byte_streams import JoinedFiles
+from sbdkit.video.byte_streams import GrowingFile, JoinedFiles
 from sbdkit.video.paths import is_dvd_title, pattern_files
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -21,7 +22,7 @@ Packet: TypeAlias = "av.Packet[Any]"
 MAX_SIDE = 16384
 MAX_PIXELS = 8192 * 8192
 SIZE_LIMIT = f"{MAX_SIDE} pixels a side and 8192x8192 in all"
-NETWORK_TIMEOUT_SECONDS = 30.0
+NETWORK_TIMEOUT_SECONDS = 30.0  # also how long a growing file may rest
 
 # Decoders pad frames before they check this, and sizes just past the limit should get our own message.
 DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 5 // 4)}
@@ -29,39 +30,54 @@ DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS * 5 // 4)}
 _LOCAL_OPTIONS = {
     "protocol_whitelist": "file,crypto",
     "pattern_type": "none",  # a % in an image's name is not a pattern
-    # A playlist without an end is read whole, and given one chance to grow.
-    "live_start_index": "0",
-    "m3u8_hold_counters": "2",
+    "live_start_index": "0",  # a playlist without an end is read whole
 }
+_FINISHED_OPTIONS = {"m3u8_hold_counters": "2"}  # and is given one chance to grow
+# Otherwise FFmpeg may study a feed for five seconds or more before it gives the first packet.
+_LIVE_OPTIONS = {"analyzeduration": "800000"}
+_MP4_HEAD_BYTES = 1 << 20
 
 # FFmpeg draws text files as terminal art.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 
 
-def open_container(location: str | Path) -> InputContainer:
+def open_container(location: str | Path, live: bool = False) -> InputContainer:
     """Whatever a local file refers to, such as the entries of a playlist, must be a local file too."""
+    options = DECODER_LIMITS | (_LIVE_OPTIONS if live else {})
     try:
         if isinstance(location, str) and is_url(location):
-            return _open_url(Url(location))
+            return _open_url(Url(location), options)
         if location == STDIN:
-            return _open_stdin()
+            return _open_stdin(options)
         if is_dvd_title(Path(location)):
-            return av.open(_title(Path(location)), "r", "mpeg", DECODER_LIMITS, buffer_size=1 << 18)
+            return av.open(_title(Path(location)), "r", "mpeg", options, buffer_size=1 << 18)
         may_wait = Path(location).suffix.lower() in (".m3u8", ".m3u", ".mpd")
+        options |= _LOCAL_OPTIONS | ({} if live else _FINISHED_OPTIONS)
+        if live and not may_wait and _may_grow(Path(location)):
+            return av.open(GrowingFile(Path(location), NETWORK_TIMEOUT_SECONDS), "r", options=options)
         return av.open(
             f"file:{location}",
             # Not `container_options`, which warns of each one that this format has no use for.
-            options=DECODER_LIMITS | _LOCAL_OPTIONS,
+            options=options,
             timeout=NETWORK_TIMEOUT_SECONDS if may_wait else None,
         )
     except av.FFmpegError as error:
         raise InputError(location, _cause(location, error)) from None  # PyAV's error quotes the whole URL
 
 
-def _open_stdin() -> InputContainer:
+def _may_grow(path: Path) -> bool:
+    """An MP4 file can be read as it grows only if it is in fragments, which its `mvex` box announces."""
+    if not path.is_file() or time.time() - path.stat().st_mtime > NETWORK_TIMEOUT_SECONDS:
+        return False
+    with path.open("rb") as file:
+        head = file.read(_MP4_HEAD_BYTES)
+    return head[4:8] != b"ftyp" or b"mvex" in head
+
+
+def _open_stdin(options: dict[str, str]) -> InputContainer:
     if os.isatty(0):
         raise InputError(STDIN, "standard input is a terminal; pipe a video into it")
-    return av.open("fd:", options=DECODER_LIMITS | {"protocol_whitelist": "fd"})
+    return av.open("fd:", options=options | {"protocol_whitelist": "fd"})
 
 
 def _title(pattern: Path) -> JoinedFiles:
@@ -72,23 +88,21 @@ def _title(pattern: Path) -> JoinedFiles:
     return JoinedFiles([file for _, file in parts])
 
 
-def _open_url(url: Url) -> InputContainer:
+def _open_url(url: Url, options: dict[str, str]) -> InputContainer:
     from sbdkit.video.network import Fetcher, authorities
 
     checked = {"tls_verify": "1", "ca_file": authorities()}
     if url.scheme.lower() not in ("http://", "https://"):
-        return av.open(url.full, options=DECODER_LIMITS | checked, timeout=NETWORK_TIMEOUT_SECONDS)
+        return av.open(url.full, options=options | checked, timeout=NETWORK_TIMEOUT_SECONDS)
     # FFmpeg tells the format, and refuses a playlist as an invalid argument before it opens any part.
     whole_files = {"format_whitelist": ",".join(av.formats_available - {"hls", "dash"})}
     try:
-        return av.open(
-            url.full, options=DECODER_LIMITS | checked | whole_files, timeout=NETWORK_TIMEOUT_SECONDS
-        )
+        return av.open(url.full, options=options | checked | whole_files, timeout=NETWORK_TIMEOUT_SECONDS)
     except av.ArgumentError:
         return av.open(
             url.full,
             format="hls",
-            options=DECODER_LIMITS | {"http_persistent": "0", "http_multiple": "0"},
+            options=options | {"http_persistent": "0", "http_multiple": "0"},
             timeout=NETWORK_TIMEOUT_SECONDS,
             io_open=Fetcher(url, NETWORK_TIMEOUT_SECONDS),
         )

@@ -23,6 +23,7 @@ from sbdkit.core.media import Length, LengthLike, parse_length
 from sbdkit.core.progress import heartbeat, usable_cores
 from sbdkit.core.transitions import Transition
 from sbdkit.video.damage import is_same_view
+from sbdkit.video.demuxer import Waiting
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Pixels, Size
 from sbdkit.video.paths import is_image_sequence, locate, only_title
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
@@ -52,13 +53,26 @@ class VideoReader:
         source: A file, a folder of numbered images, a URL, or an array of shape (frames, height, width, RGB).
         rate: Frames a second, for a source without timestamps. By default its own, or 25.
         threads: The most threads that decode at once. By default one a core, up to 8.
+        live: Give each frame as soon as it can be had, from one decoder, and follow a file as it grows.
+        stop: Once this is set, the batches end early, also where the source is silent.
     """
 
-    def __init__(self, source: Source, *, rate: RateLike | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        *,
+        rate: RateLike | None = None,
+        threads: int | None = None,
+        live: bool = False,
+        stop: threading.Event | None = None,
+    ) -> None:
         if threads is not None and threads < 1:
             raise UsageError(f"threads must be 1 or more, not {threads}")
         self.location = _location(source)
-        self._threads = min(threads or usable_cores(), MAX_THREADS)
+        self._threads = 1 if live else min(threads or usable_cores(), MAX_THREADS)
+        self._is_abandoned = False
+        self._waiting = Waiting(lambda: self._is_abandoned or bool(stop and stop.is_set()), live)
+        self.was_stopped = False  # the batches ended because of `stop`
         with ExitStack() as stack:
             self._source = stack.enter_context(
                 self._open(source, None if rate is None else _parse_rate(rate))
@@ -76,7 +90,7 @@ class VideoReader:
         self.expected_frames = self._source.expected_frames  # from the header, so only good for progress
         self.stream_index = self._source.stream_index
         self.timecode = self._source.timecode
-        self._clock = Clock(self.time_base, self.rate)
+        self._clock = Clock(self.time_base, self.rate, is_endless=live)
         self._repairs: set[int] = set()  # keyframes that look like a cut only because damage ends there
         self._last_pixels: NDArray[np.uint8] | None = None
         self._first_frame = sys.maxsize  # of the batches
@@ -90,7 +104,7 @@ class VideoReader:
             return FrameArray(np.asarray(source), rate or DEFAULT_RATE)
         if isinstance(self.location, Path) and is_image_sequence(self.location):
             return ImageFolder(self.location, rate or DEFAULT_RATE, self._threads)
-        return FastTrack(self.location, self._threads, rate)
+        return FastTrack(self.location, self._threads, rate, self._waiting)
 
     def __enter__(self) -> Self:
         return self
@@ -147,7 +161,7 @@ class VideoReader:
         request = self._request(size, crop)._replace(start=first, exact=exact)
         pictures = self._resources.enter_context(closing(self._source.pictures(request)))
         batches = self._batches(pictures, batch_frames, first, stop)
-        return self._resources.enter_context(closing(_ahead(batches) if self._threads > 1 else batches))
+        return self._resources.enter_context(closing(self._ahead(batches) if self._threads > 1 else batches))
 
     def pick(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, Pixels]]:
         """Stream some frames in rising order, each with its index. Those that the video lacks are left out.
@@ -230,8 +244,13 @@ class VideoReader:
         clock, pending = self._clock, []
         first_index, first_tick = clock.position(start)
         stop_index, stop_tick = clock.position(end) if end else (math.inf, math.inf)
+        # What a feed has delivered cannot be had again, so that is decoded to its end.
+        is_feed = isinstance(self._source, FastTrack) and not self._source.can_rewind
         for index, picture in enumerate(pictures):
             heartbeat()
+            if index and not is_feed and self._waiting.is_stopped():
+                self.was_stopped = True
+                break
             tick = clock.add(picture.timestamp, picture.duration)
             if index >= stop_index and tick >= stop_tick:
                 clock.end_tick = clock.ticks.pop()
@@ -244,11 +263,23 @@ class VideoReader:
                 yield self._batch(pending)
                 pending = []
         else:
-            self._read_to_end = True
+            self.was_stopped = is_feed and self._waiting.is_stopped()
+            self._read_to_end = not self.was_stopped
         if self._source.rate is None:
             self.rate = self.timeline().usual_rate
         if pending:
             yield self._batch(pending)
+
+    def _ahead(self, batches: Iterator[FrameBatch]) -> Generator[FrameBatch]:
+        """Decode the next batch on another thread while the caller works on this one."""
+        with ThreadPoolExecutor(1, "sbdkit-reader") as pool:
+            coming = pool.submit(next, batches, None)
+            try:
+                while (batch := coming.result()) is not None:
+                    coming = pool.submit(next, batches, None)
+                    yield batch
+            finally:
+                self._is_abandoned = not coming.done()
 
     def _note_repair(self, index: int, picture: Picture) -> None:
         before, self._last_pixels = self._last_pixels, picture.pixels
@@ -259,7 +290,7 @@ class VideoReader:
 
     def _batch(self, latest: list[Any]) -> FrameBatch:
         ticks = self._clock.ticks
-        seconds = np.array(ticks[-len(latest) :]) * float(self._clock.time_base)
+        seconds = ticks.to_numpy(len(ticks) - len(latest)) * float(self._clock.time_base)
         return FrameBatch(
             np.array(latest), np.arange(len(ticks) - len(latest), len(ticks)), seconds, self._colours
         )
@@ -318,12 +349,3 @@ def _parse_rate(value: RateLike) -> Fraction:
             f"'{value}' is not a frame rate above 0 and up to {_MAX_RATE:,}, such as 25 or 30000/1001"
         )
     return rate
-
-
-def _ahead(batches: Iterator[FrameBatch]) -> Generator[FrameBatch]:
-    """Decode the next batch on another thread while the caller works on this one."""
-    with ThreadPoolExecutor(1, "sbdkit-reader") as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch

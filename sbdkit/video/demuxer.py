@@ -1,9 +1,10 @@
 """The packets of a file's video stream, and the one loop that turns them into frames."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import av
 from av import VideoFrame
@@ -13,6 +14,7 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.files import is_pipe
 from sbdkit.video.container import DECODER_LIMITS, SIZE_LIMIT, Packet, check_size, main_stream, open_container
 from sbdkit.video.damage import DamageLog
+from sbdkit.video.feed import Feed
 
 MAX_REORDERING = 16  # frames between the order of decoding and the order of display
 _MAX_READ_ATTEMPTS = 100
@@ -22,16 +24,27 @@ class DecodingError(Exception):
     """A decoder that was to stop at damage has met some."""
 
 
+class Waiting(NamedTuple):
+    """How to read a source that may keep its reader waiting."""
+
+    is_stopped: Callable[[], bool]  # then it ends at once
+    live: bool = False  # hold back as few frames as can be, and follow a file as it grows
+
+
 class Demuxer:
     """Reads what it can, and logs what it cannot."""
 
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, waiting: Waiting | None = None) -> None:
         self.location = location
-        self.container = open_container(location)
+        feed = waiting and Feed(
+            str(location), partial(open_container, location, waiting.live), waiting.is_stopped
+        )
+        self.container = feed.container if feed else open_container(location)
+        self._input = feed or self.container
         try:
             self.stream = main_stream(self.container, location)
         except InputError:
-            self.container.close()
+            self.close()
             raise
         self.damage = DamageLog(self.container, self.stream)
         self.timestamps_rise = True  # in the packets so far
@@ -43,7 +56,7 @@ class Demuxer:
         self.close()
 
     def close(self) -> None:
-        self.container.close()
+        self._input.close()
 
     def packets(self) -> Iterator[Packet]:
         """The video's packets in decoding order.
@@ -81,7 +94,7 @@ class Demuxer:
         failures = 0
         while True:
             try:
-                for packet in self.container.demux():
+                for packet in self._input.demux():
                     if packet.size:
                         failures = 0
                         yield packet

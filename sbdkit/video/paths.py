@@ -92,6 +92,11 @@ def is_dvd_title(path: Path) -> bool:
     return _suffix(path.name) == _DVD_SUFFIX and is_pattern(path)
 
 
+def can_reopen(location: str | Path) -> bool:
+    """Whether it is a local file or title, which never keeps a reader waiting."""
+    return isinstance(location, Path) and location != STDIN and (location.is_file() or is_dvd_title(location))
+
+
 def is_image_sequence(path: Path) -> bool:
     return path != STDIN and (path.is_dir() or (is_pattern(path) and not is_dvd_title(path)))
 

@@ -1,13 +1,13 @@
 """The exact time of every frame."""
 
 import math
-from array import array
 from fractions import Fraction
 
 import numpy as np
 
 from sbdkit.core.media import Length
 from sbdkit.core.media import Timeline as Timeline
+from sbdkit.core.spool import Spool
 
 DEFAULT_RATE = Fraction(25)  # for sources that state none
 
@@ -15,9 +15,9 @@ DEFAULT_RATE = Fraction(25)  # for sources that state none
 class Clock:
     """Turns timestamps, which may be missing, repeat or jump backwards, into times that always rise."""
 
-    def __init__(self, time_base: Fraction, rate: Fraction) -> None:
+    def __init__(self, time_base: Fraction, rate: Fraction, is_endless: bool = False) -> None:
         self.time_base = time_base
-        self.ticks = array("q")
+        self.ticks = Spool("q", spills=is_endless)
         self.end_tick = 0
         self._usual_duration = max(1, round(1 / (rate * time_base)))
         self._first_timestamp = 0
@@ -35,7 +35,7 @@ class Clock:
             elif timestamp + self._shift > self.ticks[-1]:
                 tick = timestamp + self._shift
             self._last_timestamp = timestamp
-        self.ticks.append(tick)
+        self.ticks.extend([tick])
         self.end_tick = tick + (duration if duration and duration > 0 else self._usual_duration)
         return tick
 
@@ -50,5 +50,5 @@ class Clock:
         first = self._first_timestamp
         # Containers give their start in microseconds, which is not quite on a tick.
         start = first if container_start is None else min(first, round(container_start / self.time_base))
-        ticks = np.append(np.array(self.ticks, np.int64), self.end_tick)
+        ticks = np.append(self.ticks.to_numpy(), self.end_tick)
         return Timeline(ticks, self.time_base, (first - start) * self.time_base, first * self.time_base)

@@ -11,35 +11,33 @@ import av
 from av import VideoFrame
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import STDIN
 from sbdkit.video.container import Packet, as_fraction
-from sbdkit.video.demuxer import MAX_REORDERING, Demuxer
+from sbdkit.video.demuxer import MAX_REORDERING, Demuxer, Waiting
 from sbdkit.video.frames import Picture
-from sbdkit.video.paths import is_dvd_title
+from sbdkit.video.paths import can_reopen
 from sbdkit.video.sources import FrameSource, Request
 from sbdkit.video.timeline import Timeline
 
 _MAX_PLAUSIBLE_RATE = 999  # from here on, FFmpeg's guess is just the container's time base
+_LIVE_HOLD = Fraction(1, 8)  # seconds
 _MAX_OPENING_BYTES = 32_000_000
 
 
 class Track(FrameSource):
     """What this gives is the definition of a file's frames, their numbers and their warnings."""
 
-    def __init__(self, location: str | Path, rate: Fraction | None = None) -> None:
+    def __init__(
+        self, location: str | Path, rate: Fraction | None = None, waiting: Waiting | None = None
+    ) -> None:
         self.location = location
-        self.demuxer = Demuxer(location)
+        self.is_live = bool(waiting and waiting.live)
+        self.can_rewind = can_reopen(location) and not self.is_live
+        self.demuxer = Demuxer(location, None if self.can_rewind else waiting)
         self.reorders = False
         # The first frame's packets and decoder are kept, because a pipe cannot be opened again.
         self._frames: Iterator[VideoFrame] | None = None
         self._packets: Iterator[Packet] | None = None
         self._describe(rate)
-
-    @property
-    def can_rewind(self) -> bool:
-        if not isinstance(self.location, Path) or self.location == STDIN:
-            return False
-        return self.location.is_file() or is_dvd_title(self.location)
 
     def _describe(self, rate: Fraction | None) -> None:
         container, stream = self.demuxer.container, self.demuxer.stream
@@ -115,11 +113,12 @@ class Track(FrameSource):
             return
         held: deque[Picture] = deque()
         stamps: list[int] = []
+        most = min(MAX_REORDERING, round((self.rate or 25) * _LIVE_HOLD)) if self.is_live else MAX_REORDERING
         for picture in chain(pictures, [None]):
             if picture and picture.timestamp is not None and self.reorders and self.demuxer.timestamps_rise:
                 held.append(picture)
                 heapq.heappush(stamps, picture.timestamp)
-                picture, keep = None, MAX_REORDERING
+                picture, keep = None, most
             else:
                 keep = 0
             while len(held) > keep:

@@ -37,7 +37,7 @@ def summary(detection: Detection) -> str:
     examined = detection.frame_range
     duration = detection.timeline.time(examined.stop) - detection.timeline.time(examined.start)
     shots, frames = counted(len(detection.shots), "shot"), counted(len(examined), "frame")
-    return f"{shots} in {frames} ({clock_time(duration)})"
+    return f"{shots} in {frames} ({clock_time(duration)}){', partial' * detection.partial}"
 
 
 def openings(detection: Detection) -> list[Transition | None]:

@@ -17,6 +17,7 @@ PAGES = [
     "docs/curating.md",
     "docs/python.md",
     "docs/video.md",
+    "docs/live.md",
     "docs/bootstrapping.md",
     "docs/review.md",
     "docs/scale.md",

@@ -11,7 +11,7 @@ from sbdkit.core.resizing import enlarge
 
 Pixels = NDArray[np.uint8]
 
-_OPENING_FRAMES = 200
+OPENING_FRAMES = 200
 _MAX_PICTURE = 0.6  # as a share of the frame: ordinary letterboxes do no harm
 _MIN_SIDE = 4
 _FLAT_LEVELS = 10
@@ -24,22 +24,30 @@ class _Window(NamedTuple):
     colour: Pixels
 
 
-def without_borders(parts: Iterable[Pixels]) -> Iterator[Pixels]:
+class Borders:
     """The opening decides once, since a change of window looks like a cut. It holds until the borders go."""
+
+    def __init__(self, opening: Pixels) -> None:
+        self._window = _find_window(opening[:OPENING_FRAMES:4])
+        self.found = self._window and self._window[:2]  # the picture's rows and columns
+
+    def remove(self, part: Pixels) -> Pixels:
+        """From each part of the video in turn, from its start."""
+        if not (window := self._window):
+            return part
+        kept = _frames_with_borders(part, window)
+        self._window = window if kept == len(part) else None
+        return np.array([*(_stretch(frame, window) for frame in part[:kept]), *part[kept:]])
+
+
+def without_borders(parts: Iterable[Pixels]) -> Iterator[Pixels]:
     parts, opening = iter(parts), []
-    window = None
     for part in parts:
         opening.append(part)
-        if sum(map(len, opening)) >= _OPENING_FRAMES:
+        if sum(map(len, opening)) >= OPENING_FRAMES:
             break
     if opening:
-        window = _find_window(np.concatenate(opening)[:_OPENING_FRAMES:4])
-    for part in chain(opening, parts):
-        if window:
-            kept = _frames_with_borders(part, window)
-            part = np.array([*(_stretch(frame, window) for frame in part[:kept]), *part[kept:]])
-            window = window if kept == len(part) else None
-        yield part
+        yield from map(Borders(np.concatenate(opening)).remove, chain(opening, parts))
 
 
 def _differs(frames: Pixels, colour: Pixels) -> NDArray[np.bool_]:

@@ -10,6 +10,7 @@ from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.blocks import logistic
 from sbdkit.detectors.fast.layout import CENTRE, CUT, GRADUAL, KIND_OUTPUTS, KINDS
 
+LONGEST_GRADUAL = 200  # frames
 LOWEST_PEAK = 0.03  # weaker candidates are of no use even to a curve
 # Two graduals that touch are told apart by two sure middles, with a valley between them.
 _SURE_MIDDLE = 0.5

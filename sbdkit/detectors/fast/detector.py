@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sbdkit.detectors.base import Findings
 from sbdkit.detectors.blocks import Block, split_into_blocks
 from sbdkit.detectors.fast.borders import without_borders
-from sbdkit.detectors.fast.decisions import find_candidates, gap_probabilities
+from sbdkit.detectors.fast.decisions import LONGEST_GRADUAL, find_candidates, gap_probabilities
 from sbdkit.detectors.fast.layout import FRAME_SIZE
 from sbdkit.detectors.fast.onnx_stage import onnx_stages
 from sbdkit.detectors.fast.pacing import Pacer
@@ -23,7 +23,6 @@ from sbdkit.video.frames import FrameBatch, Size
 SHIPPED_MODEL = Path(__file__).parent / "model"
 
 GPU_BLOCK = 2048  # frames
-_LONGEST_GRADUAL = 200
 
 
 class Stage(Protocol):
@@ -62,7 +61,7 @@ class FastDetector:
         pacer = Pacer()
         reached = 0
         blocks = split_into_blocks(
-            self.logits(without_borders(pacer.pace(batches))), _LONGEST_GRADUAL, _LONGEST_GRADUAL
+            self.logits(without_borders(pacer.pace(batches))), LONGEST_GRADUAL, LONGEST_GRADUAL
         )
         for logits, first, own in blocks:
             candidates = []
@@ -75,6 +74,13 @@ class FastDetector:
             yield Findings(
                 candidates, pacer.spread(gap_probabilities(logits)[own.start : own.stop], first + own.start)
             )
+
+    def scan_live(self, batches: Iterable[FrameBatch]) -> Iterator[Findings]:
+        from sbdkit.detectors.fast.live import LiveScan
+
+        for stage in self.encoder, self.head:
+            stage.prepare()
+        return LiveScan(self.encoder, self.head, self.settings, self.threshold)(batches)
 
 
 def _run(stage: Stage, block: Block) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from av import VideoFrame
 
 from sbdkit.core.media import Length
+from sbdkit.video.demuxer import Waiting
 from sbdkit.video.frames import Picture, Pixels
 from sbdkit.video.shortcuts.gops import GopRange, StreamFormat
 from sbdkit.video.shortcuts.parallel import MAX_PICTURE_BYTES, MIN_PACKETS, ParallelDecoder
@@ -25,8 +26,8 @@ _MIN_FRAMES_FOR_THREADS = 300
 
 
 class FastTrack(Track):
-    def __init__(self, location: str | Path, threads: int, rate: Fraction | None = None) -> None:
-        super().__init__(location, rate)
+    def __init__(self, location: str | Path, threads: int, rate: Fraction | None, waiting: Waiting) -> None:
+        super().__init__(location, rate, waiting)
         self._threads = threads
         self._index: KeyframeIndex | None = None
 
@@ -41,7 +42,7 @@ class FastTrack(Track):
             self._index.close()
 
     def pictures(self, request: Request) -> Generator[Picture]:
-        is_live = not self.can_rewind and not (self._packets and self.demuxer.container.duration)
+        is_live = self.is_live or not (self.can_rewind or self._packets)
         is_worth_it = self._threads > 1 or (request.start is not None and request.start.amount > 0)
         fits = request.frame_bytes * MIN_PACKETS <= MAX_PICTURE_BYTES
         # Whole GOPs would hold up a live feed.
