@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.files import atomic_file, file_stamp
+from sbdkit.core.files import atomic_file, atomic_folder, file_stamp
 from sbdkit.video import Size, VideoReader, write_video
 from sbdkit.video.container import Packet, main_stream, open_container
 
@@ -22,6 +22,7 @@ class Encoding(NamedTuple):
     encoder: str
     suffix: str
     options: dict[str, str]
+    pixel_format: str = "yuv420p"
 
 
 # The quickest presets that keep each codec's usual structure of frames, so that preparing takes little time.
@@ -32,6 +33,21 @@ ENCODINGS = {
     "AV1": Encoding("libsvtav1", ".mp4", {"preset": "11"}),
     "MPEG-2": Encoding("mpeg2video", ".ts", {"qmin": "4", "qmax": "4", "bf": "2", "g": "15"}),
 }
+_XDCAM = {"b": "50M", "minrate": "50M", "maxrate": "50M", "bufsize": "17825792", "bf": "2", "g": "12"}
+EDITING_ENCODINGS = {
+    "ProRes 422": Encoding("prores_aw", ".mov", {"profile": "2"}, "yuv422p10le"),
+    "DNxHR SQ": Encoding("dnxhd", ".mov", {"profile": "dnxhr_sq"}, "yuv422p"),
+    "DV": Encoding("dvvideo", ".avi", {}),
+    "MJPEG": Encoding("mjpeg", ".avi", {"qmin": "3", "qmax": "3"}, "yuvj422p"),
+    "FFV1": Encoding("ffv1", ".mkv", {"level": "3", "g": "1", "slicecrc": "1"}, "yuv422p10le"),
+    "XDCAM HD422": Encoding("mpeg2video", ".mov", _XDCAM, "yuv422p"),
+}
+IMAGE_ENCODINGS = {
+    "JPEG": Encoding("mjpeg", ".jpg", {"qmin": "3", "qmax": "3"}, "yuvj420p"),
+    "PNG": Encoding("png", ".png", {"compression_level": "3"}, "rgb24"),
+    "DPX": Encoding("dpx", ".dpx", {}, "gbrp10le"),
+}
+_DV_SIZE = Size(720, 576)
 
 
 class Clip(NamedTuple):
@@ -79,14 +95,60 @@ def opening(video: Path, seconds: float, folder: Path) -> Clip:
 
 
 def encoded(video: Path, codec: str, height: int, seconds: float, folder: Path) -> Path:
-    """The first seconds of the video at 25 frames a second, 16:9, in one of `ENCODINGS`."""
-    encoding = ENCODINGS[codec]
+    """The first seconds of the video at 25 frames a second, 16:9, in a codec of the tables above."""
+    encoding = (ENCODINGS | EDITING_ENCODINGS)[codec]
     target = kept_path(folder, video, f"{encoding.encoder}-{height}p-{seconds:g}", encoding.suffix)
     if not target.exists():
         with open_container(video) as source:
             frames = islice(source.decode(main_stream(source, video)), round(25 * seconds))
-            encode(frames, target, encoding, Size(round(height * 8 / 9) * 2, height))
+            encode(frames, target, encoding, _DV_SIZE if codec == "DV" else _wide(height))
     return target
+
+
+def _wide(height: int) -> Size:
+    return Size(round(height * 8 / 9) * 2, height)
+
+
+def images(video: Path, kind: str, height: int, different: int, count: int, folder: Path) -> Clip:
+    """The video's first frames as a pattern of numbered images, and then links to the same ones in turn."""
+    encoding = IMAGE_ENCODINGS[kind]
+    target = kept_path(folder, video, f"{kind}-{height}p-{different}-{count}", "")
+    if not target.exists():
+        codec = av.CodecContext.create(encoding.encoder, "w")
+        assert isinstance(codec, av.VideoCodecContext)
+        (codec.width, codec.height), codec.pix_fmt = _wide(height), encoding.pixel_format
+        codec.time_base, codec.options, codec.thread_count = Fraction(1, 25), dict(encoding.options), 1
+        with atomic_folder(target) as scratch, open_container(video) as source:
+            files = [scratch / f"{number:04d}{encoding.suffix}" for number in range(count)]
+            made: list[Path] = []
+            for file, frame in zip(
+                files[:different], source.decode(main_stream(source, video)), strict=False
+            ):
+                frame.pts, frame.time_base = len(made), codec.time_base
+                file.write_bytes(b"".join(map(bytes, codec.encode(frame))))
+                made.append(file)
+            _link(files[len(made) :], made)
+    return Clip(target / f"%04d{encoding.suffix}", f"{kind} images", height, count, count / 25)
+
+
+def short_clips(video: Path, count: int, seconds: float, folder: Path) -> tuple[Path, int]:
+    """A folder of clips in H.264, and their frames in all: the video's pieces, and links to those in turn."""
+    whole = describe(video)
+    frames = min(round(25 * seconds), whole.frames)
+    target = kept_path(folder, video, f"clips-{count}-{seconds:g}", "")
+    if not target.exists():
+        with atomic_folder(target) as scratch, open_container(video) as source:
+            files = [scratch / f"{number:04d}.mp4" for number in range(count)]
+            made, decoded = files[: whole.frames // frames], source.decode(main_stream(source, video))
+            for file in made:
+                encode(islice(decoded, frames), file, ENCODINGS["H.264"])
+            _link(files[len(made) :], made)
+    return target, count * frames
+
+
+def _link(names: Iterable[Path], files: Iterable[Path]) -> None:
+    for name, file in zip(names, cycle(files)):
+        name.hardlink_to(file)
 
 
 def encode(
@@ -108,7 +170,7 @@ def _encode(frames: Iterable[av.VideoFrame], target: Path, encoding: Encoding, s
         for index, frame in enumerate(frames):
             if not index:
                 codec.width, codec.height = size or (frame.width, frame.height)
-                codec.pix_fmt = "yuv420p"
+                codec.pix_fmt = encoding.pixel_format
             frame.pts, frame.time_base = index, Fraction(1, 25)
             frame.pict_type = av.video.frame.PictureType.NONE  # or the encoder would copy the source's types
             output.mux(stream.encode(frame))

@@ -4,10 +4,11 @@ import click
 import pytest
 
 from sbdkit.bench import suite
-from sbdkit.bench.suites import commands, functions, gpu, shortcuts
+from sbdkit.bench.suites import commands, editing, folder, functions, gpu, shortcuts
 from sbdkit.bench.timing import Timing
 from sbdkit.cli import main
 from sbdkit.core.progress import no_progress
+from sbdkit.video import Size, read_frames
 from tests.support.grey_videos import write_cut
 
 
@@ -46,6 +47,18 @@ def test_the_comparison_with_exact_has_a_row_for_each_codec(bench, monkeypatch):
     rows = [line.split(" | ") for line in shortcuts.run(bench).method.splitlines() if line.startswith("| ")]
     assert {"| as given", "| AV1", "| VP8"} <= {row[0] for row in rows}
     assert rows[-1][:2] == ["| all", "18"]
+
+
+def test_editors_files_and_the_folder_hold_the_frames_that_are_reported(bench, monkeypatch):
+    def count_instead_of_timing(timed, _):
+        path = timed[0].arguments[4]
+        videos = Path(path).iterdir() if Path(path).is_dir() else [path]
+        return [Timing(sum(len(read_frames(video, Size(8, 8))) for video in videos))] * len(timed)
+
+    monkeypatch.setattr(suite, "time_commands", count_instead_of_timing)
+    rows = [*editing.run(bench).rows, *folder.run(bench).rows]
+    assert {"ProRes 422 240p, 0 s", "DPX images 240p, 0 s"} < {row.case for row in rows}
+    assert [row.timing.seconds for row in rows] == [row.frames for row in rows]
 
 
 def test_the_gpu_suite_runs_on_any_device_of_torch(bench):
