@@ -107,7 +107,7 @@ shot_options = together(
     overwrite_option,
     job_options,
 )
-TIME_HELP = "TIME is seconds (1.5), a clock time (00:01:30.5) or frames (15f)."
+TIME_HELP = "TIME is seconds (1.5), a clock time (00:01:30.5), frames (15f) or a timecode (01:00:02:12)."
 
 
 def exit_on(failures: Sequence[object], videos: int = 0) -> None:

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sbdkit.core.errors import UsageError
+from sbdkit.core.timecode import LABEL, Timecode
 
 _FRAMES = re.compile(r"(\d{1,12})f")
 _CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})s?")
@@ -76,16 +79,45 @@ class Timeline:
 class Length(NamedTuple):
     amount: Fraction
     in_frames: bool = False  # or else in seconds
+    label: str | None = None  # a timecode. Until a video settles it, `amount` only says whether it is zero
 
     def __str__(self) -> str:
-        return f"{self.amount}f" if self.in_frames else f"{float(self.amount):g}"
+        return self.label or (f"{self.amount}f" if self.in_frames else f"{float(self.amount):g}")
+
+    def at_rate(self, rate: Fraction) -> "Length":
+        """A timecode as a number of frames. Other lengths stay as they are."""
+        if not self.label:
+            return self
+        with self._checked():
+            return Length(Fraction(Timecode.of(self.label, rate).start), in_frames=True)
+
+    def in_video(self, timecode: str | None, rate: Fraction) -> "Length":
+        """A timecode as a time in the video that starts at this one. Other lengths stay as they are."""
+        if not self.label:
+            return self
+        with self._checked():
+            own = Timecode.of(timecode, rate)
+            if (frames := (own.count(self.label) - own.start) % own.day) > own.day // 2:
+                raise ValueError(f"it lies before the video's first frame, {own.label(own.start)}")
+        # Half a frame early, since timestamps are rounded either way.
+        return Length(max(Fraction(0), frames - Fraction(1, 2)) / rate)
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise UsageError(f"the timecode {self.label} cannot be used: {error}") from None
 
 
 LengthLike = Length | Fraction | float | str
 
 
-def parse_length(value: LengthLike) -> Length:
-    """Numbers are seconds. Text may also be `1.5s`, `01:30`, `00:01:30.5`, or `15f` for frames."""
+def parse_length(value: LengthLike, *, timecode: bool = False) -> Length:
+    """Numbers are seconds. Text may also be `1.5s`, `01:30`, `00:01:30.5`, or `15f` for frames.
+
+    With `timecode`, also `00:01:30:12`, which the caller must settle with `at_rate` or `in_video`.
+    """
     if isinstance(value, Length):
         return value
     if isinstance(value, Fraction) and value >= 0:
@@ -96,4 +128,8 @@ def parse_length(value: LengthLike) -> Length:
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, seconds = (Fraction(part) for part in clock.groups("0"))
         return Length(3600 * hours + 60 * minutes + seconds)
-    raise UsageError(f"'{value}' is not a time: use seconds (1.5), a clock time (00:01:30.5) or frames (15f)")
+    # `00:01:30,50` is a clock time with a decimal comma.
+    if timecode and (label := LABEL.fullmatch(text)) and label[4] in ":;":
+        return Length(Fraction(bool(text.strip("0:;"))), label=text)
+    forms = "seconds (1.5), a clock time (00:01:30.5)" + ", a timecode (00:01:30:12)" * timecode
+    raise UsageError(f"'{value}' is not a time: use {forms} or frames (15f)")

@@ -75,6 +75,7 @@ class Detection(Video):
             object.__setattr__(self, "cut_at", self.threshold)
         if self.has_times:
             object.__setattr__(self, "frames", len(self.timeline))
+            object.__setattr__(self, "rules", self.rules.at_rate(self.rate or self.timeline.usual_rate))
             object.__setattr__(self, "rows", tuple(map(self._timed, self.rows)))
 
     def _timed(self, row: Transition) -> Transition:

@@ -45,19 +45,26 @@ class ShotRules:
 
     def __post_init__(self) -> None:
         shortest, longest = (
-            None if each is None else parse_length(each) for each in (self.min_length, self.max_length)
+            None if each is None else parse_length(each, timecode=True)
+            for each in (self.min_length, self.max_length)
         )
         if longest and longest.amount == 0:
             raise UsageError("the maximum length of a shot must be more than 0")
         if (
             shortest
             and longest
+            and not (shortest.label or longest.label)
             and shortest.in_frames == longest.in_frames
             and shortest.amount > longest.amount
         ):
             raise UsageError(f"the minimum length {shortest} is above the maximum {longest}")
         object.__setattr__(self, "min_length", shortest)
         object.__setattr__(self, "max_length", longest)
+
+    def at_rate(self, rate: Fraction) -> "ShotRules":
+        """With lengths that were given as timecodes in frames."""
+        lengths = (each and parse_length(each).at_rate(rate) for each in (self.min_length, self.max_length))
+        return ShotRules(self.gapless, *lengths)
 
 
 def keep_boundaries(

@@ -17,7 +17,7 @@ import numpy as np
 from sbdkit.core.errors import InputError, SbdkitError, UsageError, warn
 from sbdkit.core.files import STDIN
 from sbdkit.core.measures import MEASURED_SIZE
-from sbdkit.core.media import LengthLike, Size, parse_length
+from sbdkit.core.media import LengthLike, Size
 from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import UNCUT, Detection
 from sbdkit.core.shots import ShotRules
@@ -270,7 +270,7 @@ class _Scan:
         if len(scores) not in (0, len(self._frames)) or not np.isfinite(scores).all():
             cause = f"it gave {len(scores)} scores for {len(self._frames)} frames"
             raise SbdkitError(f"the detector {self._spec.name} must give one finite score a frame: {cause}")
-        end = None if options.end is None else parse_length(options.end)
+        end = None if options.end is None else reader.place(options.end)
         is_whole = end is None or end.amount > (len(timeline) if end.in_frames else timeline.end)
         stopped = f"{reader.name}: stopped after {float(timeline.end):.2f} s, so the result is partial"
         return Detection(

@@ -122,6 +122,14 @@ class VideoReader:
         """The exact time of a frame that has been read."""
         return self._clock.time(frame)
 
+    def place(self, time: LengthLike) -> Length:
+        """A time as users type it, counted from the first frame. A timecode is the video's own."""
+        length = parse_length(time, timecode=True)
+        try:
+            return length.in_video(self.timecode, self.rate)
+        except UsageError as error:  # it may suit the other videos of a job
+            raise InputError(self.name, str(error)) from None
+
     def timeline(self) -> Timeline:
         """From the video's first frame to the last one read."""
         return self._clock.timeline(self._source.container_start)
@@ -150,12 +158,12 @@ class VideoReader:
         Args:
             size: The width and height to which each upright frame is stretched.
             batch_frames: The number of frames in each batch but the last.
-            start: The first frame, as seconds or as text such as `01:30` or `15f`.
+            start: The first frame, as seconds, or as `01:30`, `15f` or the timecode `01:00:02:00`.
             end: Where to stop, likewise. The frame there is left out.
             crop: x, y, width and height, in pixels of the upright picture.
             exact: Use one decoder on one thread. It is slower, and gives the same frames.
         """
-        first, stop = parse_length(start or 0), None if end is None else parse_length(end)
+        first, stop = self.place(start or 0), None if end is None else self.place(end)
         if stop is not None and stop.amount <= (first.amount if first.in_frames == stop.in_frames else 0):
             raise UsageError(f"the end {end} must come after the start {start or 0}")
         request = self._request(size, crop)._replace(start=first, exact=exact)

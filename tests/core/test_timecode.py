@@ -5,8 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from opentimelineio import opentime
 
+import sbdkit
+from sbdkit.core.shots import ShotRules
 from sbdkit.core.timecode import NTSC, Timecode
 from sbdkit.video import VideoReader
+from tests.support.detections import detection_of
+from tests.support.grey_videos import JumpDetector
 
 MODES = [(24 * NTSC, False), (25, False), (30 * NTSC, False), (30 * NTSC, True), (60 * NTSC, True)]
 
@@ -62,3 +66,29 @@ def test_timecode_in_a_gop_header_is_read(ffmpeg):
     )
     with VideoReader("a.mpg") as reader:
         assert reader.timecode == "01:00:00;00"
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "start", "end"),
+    [
+        ("a.mkv", "00:00:59;25", "00:00:59;27", "00:01:00:09"),
+        ("a.mov", "23:59:59:25", "23:59:59:27", "00:00:00:07"),
+        ("a.mp4", None, "00:00:00:02", "00:00:00:12"),
+    ],
+)
+def test_a_range_may_be_in_the_sources_timecode(ffmpeg, name, first, start, end):
+    ffmpeg(f"-f lavfi -i color=s=64x48:r=30000/1001:d=1 {f'-timecode {first}' if first else ''} {name}")
+    found = sbdkit.detect(name, JumpDetector(), start=start, end=end)
+    assert (found.frame_range, found.reached_end) == (range(2, 12), False)
+    if first:
+        with pytest.raises(sbdkit.InputError, match=f"{name}: .* before the video's first frame, {first}"):
+            sbdkit.detect(name, JumpDetector(), end=first.replace("25", "24"))
+
+
+def test_a_length_may_be_a_timecode():
+    found = detection_of([(29, 30), (58, 59)], rules=ShotRules(False, "00:00:01:05", "00:00:02:10"))
+    sbdkit.write_outputs(found, "a.json")
+    for each in (found, *sbdkit.load_detections("a.json")):
+        assert [shot.frames for shot in each.shots] == [30, 60, 60]
+    with pytest.raises(sbdkit.UsageError, match="00:00:01:25 cannot be used: no frame has it at 25"):
+        detection_of([], rules=ShotRules(min_length="00:00:01:25"))
