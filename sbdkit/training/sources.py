@@ -8,6 +8,7 @@ from sbdkit.core.errors import InputError
 from sbdkit.core.transitions import Kind
 from sbdkit.core.workspace import Workspace
 from sbdkit.datasets import load_dataset
+from sbdkit.datasets.timelines import meant_for
 from sbdkit.mining.bootstrapped import bootstrapped_dataset, relocate
 from sbdkit.training.recipe import Recipe, Source
 from sbdkit.video.decoder import VideoReader
@@ -18,7 +19,9 @@ def training_videos(recipe: Recipe, source: Source, workspace: Workspace) -> lis
     """The source's labelled videos, with files and lengths. Those of any split but training are left out."""
     dataset = load_dataset(source.dataset, workspace=workspace)
     if source.labels:
-        labels = load_dataset(recipe.path.resolve().parent / source.labels)
+        file, files = recipe.path.resolve().parent / source.labels, [video.path for video in dataset.videos]
+        with meant_for(file, lambda: files):
+            labels = load_dataset(file)
         dataset = replace(labels, videos=tuple(relocate(list(labels.videos), dataset)))
     if source.answers:
         dataset = bootstrapped_dataset(recipe.path.parent / source.answers, videos=dataset)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import opentimelineio as otio
 import pytest
@@ -11,6 +12,9 @@ from hypothesis import strategies as st
 import sbdkit
 from sbdkit import InputError, apply_run, load_dataset, load_run, write_outputs
 from sbdkit.core.timecode import NTSC
+from sbdkit.core.workspace import Workspace
+from sbdkit.training.recipe import Source
+from sbdkit.training.sources import training_videos
 from tests.support.detections import detection_of
 from tests.support.grey_videos import write_greys
 
@@ -212,6 +216,30 @@ def test_jump_cuts_in_one_take_are_in_the_frames_of_the_video_given():
     Path("talk.xml").write_text(f"<xmeml>{sequence(clips)}</xmeml>")
     assert spans(apply_run("talk.mp4", "talk.xml")) == [("sharp", 14, 15)]
     assert spans(apply_run("talk.mov", "talk.xml")) == [("sharp", 14, 15), ("sharp", 74, 75)]
+
+
+def test_a_film_named_after_one_of_its_clips_is_still_a_film():
+    write_greys("talk.mp4", [90] * 40)
+    clips = clipitem("talk.mp4", 0, 15, 0) + clipitem("b.mp4", 15, 20, 0) + clipitem("talk.mp4", 20, 40, 18)
+    Path("talk.xml").write_text(f"<xmeml>{sequence(clips)}</xmeml>")
+    assert spans(apply_run("talk.mp4", "talk.xml")) == [("sharp", 14, 15), ("sharp", 19, 20)]
+
+
+@pytest.mark.parametrize(("reel", "note"), [("MASTER", ""), ("AX", ""), ("AX", "* FROM CLIP NAME: Shot 1\n")])
+def test_a_list_of_cuts_that_names_no_file_is_for_the_video_given(reel, note):
+    write_greys("a.mp4", [90] * 50)
+    times = ("01:00:00:00 01:00:00:20 ", "01:00:00:20 01:00:02:00 ")
+    Path("cuts.edl").write_text("".join(f"001  {reel} V C {each * 2}\n{note}" for each in times))
+    assert spans(apply_run("a.mp4", "cuts.edl")) == [("sharp", 19, 20)]
+
+
+def test_a_recipe_takes_a_timeline_as_labels():
+    Path("renders").mkdir()
+    write_greys("renders/master.mp4", [90] * 150)
+    source = Source(name="film", kind="real", dataset="renders", labels=write_film("edl").name)
+    recipe = SimpleNamespace(path=Path("recipe.toml"))
+    (video,) = training_videos(recipe, source, Workspace.find(None))
+    assert (video.path.name, spans(video)) == ("master.mp4", FILM)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

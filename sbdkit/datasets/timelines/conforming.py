@@ -1,6 +1,7 @@
 """From an edit to the transitions of one video: a source that it cuts up, or the film that it makes."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import lru_cache
@@ -95,34 +96,48 @@ def _probed(video: Path, _: str) -> Probe:
 
 
 def _video(edit: Edit, name: str, path: Path, is_alone: bool) -> Video:
-    items = [each for each in edit.picture.items if not each.media.is_black]
     if not edit.rate > 0 or edit.picture.items[-1].end > _MAX_SECONDS:
         raise InputError(path, f"its frame rate is missing, or it lasts over {_MAX_SECONDS // 3600} hours")
     film = find_film(path, (name, edit.title), is_alone)
-    sources = {each.media.name: each.media for each in items}
-    # An unchanged source that is only cut into shots is what the timeline is about, whatever it is called.
-    shifts = {
-        None if each.source is None else round((each.source - each.start) * edit.rate) for each in items
-    }
-    is_in_step = len(sources) == len(shifts) == 1 and None not in shifts
-    names = {video_key(each) for each in (name, edit.title, film.name if film else "") if each}
-    media = next((each for each in sources.values() if is_in_step or video_key(each.name) in names), None)
-    if media:
-        file = find_video(path, media.name, media.url) if media.name else film
-        used = [each for each in items if each.media.name == media.name]
-        # Editors name a sequence, and so its film, after its first clip.
-        is_other_file = film and film.name.casefold() != media.name.casefold()
-        made = probed(film) if is_other_file and not is_in_step else None
-        if not (made and abs(made.timeline.end - edit.picture.items[-1].end) * edit.rate <= 2):
-            if any(each.source is None for each in used):
-                raise InputError(
-                    path, f"it changes the speed of {media.name}, so its cuts cannot be placed there"
-                )
-            # The timeline's own name may keep an extension, to tell `a.mp4` from `a.mkv`.
-            is_named = not media.name or name == media.name
-            video = name if is_named else without_video_suffix(media.name)
-            return _of_source(edit, used, video, file, path)
-    return _of_film(edit, name if not film or film.name == name else film.stem, film, path)
+    film_id = name if not film or film.name == name else film.stem
+    if not (used := _cut_up_source(edit, (name, edit.title), film)):
+        return _of_film(edit, film_id, film, path)
+    media = used[0].media
+    if any(each.source is None for each in used):
+        raise InputError(path, f"it changes the speed of {media.name}, so its cuts cannot be placed there")
+    file = find_video(path, media.name, media.url) if media.name else None
+    if not (file or media.is_file):  # a reel, or a clip that was renamed
+        return _of_source(edit, used, film_id, film, path)
+    # The timeline's own name may keep an extension, to tell `a.mp4` from `a.mkv`.
+    return _of_source(
+        edit, used, name if name == media.name else without_video_suffix(media.name), file, path
+    )
+
+
+def _cut_up_source(edit: Edit, names: Iterable[str], film: Path | None) -> list[Item]:
+    """The clips of the source whose shots the timeline lists, or none if it makes a film of its own."""
+    end, by_source = edit.picture.items[-1].end, defaultdict[str, list[Item]](list)
+    for item in edit.picture.items:
+        if not item.media.is_black:
+            by_source[item.media.name].append(item)
+    used = max(by_source.values(), key=_length, default=[])
+    shifts = {None if each.source is None else round((each.source - each.start) * edit.rate) for each in used}
+    is_in_step, is_only = len(shifts) == 1 and None not in shifts, len(by_source) == 1
+    if not used or (is_in_step and is_only):  # it is only cut, whatever the timeline is called
+        return used
+    media, keys = used[0].media, {video_key(each) for each in (*names, film.name if film else "") if each}
+    if video_key(media.name) not in keys or 2 * _length(used) < sum(map(_length, by_source.values())):
+        return []
+    # Editors name a sequence, and so its film, after a clip. Then only its length tells the two apart.
+    if film and (known := probed(film)) and abs(known.timeline.end - end) * edit.rate <= 2:
+        has_length = abs(known.timeline.end - (media.duration or end)) * edit.rate <= 2
+        is_source = film.name.casefold() == media.name.casefold() and has_length and (is_only or is_in_step)
+        return used if is_source else []
+    return used
+
+
+def _length(items: list[Item]) -> Fraction:
+    return sum((each.end - each.start for each in items), Fraction(0))
 
 
 def _of_source(edit: Edit, used: list[Item], name: str, file: Path | None, path: Path) -> Video:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from sbdkit.core.errors import InputError
-from sbdkit.core.ids import IMAGE_SUFFIXES
+from sbdkit.core.ids import IMAGE_SUFFIXES, without_video_suffix
 from sbdkit.core.transitions import GRADUAL_KINDS, Kind
 from sbdkit.datasets.text import read_bytes
 
@@ -41,6 +41,10 @@ class Media(NamedTuple):
         """Named after its file, since editors rename clips."""
         last = re.split(r"[/\\]", url)[-1]
         return cls((unquote(last) if "://" in url else last) or name, url, rate, duration)
+
+    @property
+    def is_file(self) -> bool:
+        return bool(self.url) or without_video_suffix(self.name) != self.name
 
     @property
     def is_black(self) -> bool:

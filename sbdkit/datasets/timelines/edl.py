@@ -105,9 +105,8 @@ class _List:
     def media_of(self, event: _Event, name: str) -> Media:
         if Media(event.reel).is_black:
             return Media("black")
-        if (
-            _OUR_CLIP.fullmatch(event.name) and not event.url
-        ):  # one of our timelines, saved again by an editor
+        # One of our timelines, saved again by an editor.
+        if _OUR_CLIP.fullmatch(event.name) and not event.url:
             return Media(self.title or name)
         return Media.at(event.url, event.name or ("" if event.reel.upper() == "AX" else event.reel))
 
@@ -178,12 +177,11 @@ def _edit(
             sources.append(counting(event.times[0], event.drop_frame).count(event.times[0]))
         except ValueError:  # a reel of another rate
             sources.append(None)
-    # Some tools count a source from zero, whatever its timecode.
-    counted = [
-        each for each, what in zip(sources, media, strict=True) if each is not None and not what.is_black
-    ]
-    zero = grid.start if all(since(grid.start, each) >= 0 for each in counted) else 0
-    zero = zero if not duration or all(since(zero, each) <= duration for each in counted) else 0
+    # Some tools count a source from zero, whatever its timecode, and some give it that of the sequence.
+    used = [each for each, what in zip(sources, media, strict=True) if each is not None and not what.is_black]
+    limit = duration or records.day
+    zeros = (zero for zero in (grid.start, 0, start) if all(0 <= since(zero, each) <= limit for each in used))
+    zero = next(zeros, grid.start)
     track = Track()
     for event, what, source in zip(events, media, sources, strict=True):
         at, end = (since(start, record(event, which)) for which in (2, 3))
