@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,9 +23,9 @@ def files_by_id(folder: Path) -> dict[str, Path]:
 
 def for_timelines(timelines: Path, folder: str | os.PathLike[str] | None) -> AbstractContextManager[None]:
     """An editor's timeline needs its video while it is read, to turn times into frames."""
-    return meant_for(
-        timelines, lambda: files_by_id(Path(folder)).values() if folder and Path(folder).is_dir() else ()
-    )
+    if not folder or not Path(folder).is_dir():
+        return nullcontext()
+    return meant_for(timelines, lambda: files_by_id(Path(folder)).values())
 
 
 def unlabelled(folder: Path) -> tuple[Video, ...]:
