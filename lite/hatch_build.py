@@ -21,7 +21,9 @@ class Metadata(MetadataHookInterface):
         ]
         metadata.update({field: project[field] for field in shared})
         metadata["dependencies"] = [line for line in project["dependencies"] if line not in heavy]
-        metadata["optional-dependencies"] = {"full": heavy, "ray": project["optional-dependencies"]["ray"]}
+        metadata["optional-dependencies"] = {"full": heavy} | {
+            name: project["optional-dependencies"][name] for name in ("peers", "ray")
+        }
 
 
 class Files(BuildHookInterface):

@@ -227,8 +227,9 @@ def side_by_side(boards: Iterable[Board]) -> Iterator[Table]:
             [run, *(cell for each in cells for cell in each.get(run, [None] * len(headings)))]
             for run in dict.fromkeys(run for each in cells for run in each)
         ]
+        note = " ".join(f"{board.best.dataset}: {board.speed_note}" for board in sets if board.speed_note)
         columns = [(name, heading) for name in names for heading in headings]
-        table = Table(f"Sets side by side, protocol {label}", ["Run", *columns], rows)
+        table = Table(f"Sets side by side, protocol {label}", ["Run", *columns], rows, note)
         yield table.without_empty_columns().with_best(_HIGHEST, _LOWEST)
 
 

@@ -31,7 +31,13 @@ COLOURS = (
 MARKERS = "osD^vPX<>"
 COLUMN_INCHES = 3.25
 _MAX_NAME = 40
-_POINT: dict[str, Any] = {"markeredgecolor": "white", "markeredgewidth": 0.6, "zorder": 3, "clip_on": False}
+_POINT: dict[str, Any] = {
+    "markeredgecolor": "white",
+    "markeredgewidth": 0.4,
+    "markersize": 7,
+    "zorder": 3,
+    "clip_on": False,
+}
 _FORMATS: dict[str, dict[str, Any]] = {
     "png": {"dpi": 150},
     "svg": {"metadata": {"Date": None}},

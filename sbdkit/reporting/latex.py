@@ -1,9 +1,11 @@
 """Tables as floats for a paper in two columns."""
 
+import math
+
 from sbdkit.core.wording import one_line
 from sbdkit.reporting.table import Table
 
-MAX_ROWS = 40  # a float cannot break across pages, so a longer table becomes several
+MAX_ROWS = 50  # a float cannot break across pages, so a longer table becomes several
 _COLUMN_CHARACTERS = 56  # about what fits in one of two columns
 _ESCAPES = str.maketrans(
     {
@@ -44,7 +46,8 @@ def latex_table(table: Table, label: str, caption: str) -> str:
     width = sum(max(map(len, column)) + 2 for column in zip(table.headings, *texts, strict=True))
     environment = "table" if width <= _COLUMN_CHARACTERS else "table*"
     lines = []
-    for start in range(0, len(rows), MAX_ROWS):
+    size = math.ceil(len(rows) / math.ceil(len(rows) / MAX_ROWS))
+    for start in range(0, len(rows), size):
         lines += [
             rf"\begin{{{environment}}}[tp]",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
@@ -54,7 +57,7 @@ def latex_table(table: Table, label: str, caption: str) -> str:
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * (len(table.columns) - 1)}}}",
             *_head(table),
-            *rows[start : start + MAX_ROWS],
+            *rows[start : start + size],
             r"\bottomrule",
             r"\end{tabular}}",
             rf"\end{{{environment}}}",

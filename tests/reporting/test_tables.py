@@ -106,7 +106,7 @@ def test_the_best_values_are_marked_with_their_ties_but_not_where_all_tie():
 
 def test_a_long_table_becomes_floats_that_fit_a_page_and_a_wide_one_spans_both_columns():
     text = latex_table(Table("", ["Video", "F"], [[f"v{at}", at] for at in range(90)]), "tab:a", "A")
-    assert text.count(r"\begin{table}") == 3 and text.count(r"\label") == 1 and text.count("\nv") == 90
+    assert text.count(r"\begin{table}") == 2 and text.count(r"\label") == 1 and text.count("\nv") == 90
     assert r"\begin{table*}" in latex_table(Table("", ["Video"], [["v" * 70]]), "tab:a", "A")
 
 
