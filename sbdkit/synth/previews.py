@@ -121,9 +121,11 @@ def _row(example: Example, cells: Sequence[Cell], size: Size, detail: str = "") 
     row.paste(_text(detail, 14, _FAINT), (title.width + 2 * _GAP, 0))
     for (picture, caption), left in placed:
         row.paste(picture, (left, _LINE))
+        # The white of a matte or a slide would run into the page.
+        ImageDraw.Draw(row).rectangle(
+            (left, _LINE, left + size.width - 1, _LINE + size.height - 1), None, _FAINT
+        )
         row.paste(_text(caption, 13, _FAINT), (left, _LINE + size.height))
-    if example.key:  # a matte's white would run into the page
-        ImageDraw.Draw(row).rectangle((0, _LINE, size.width - 1, _LINE + size.height - 1), outline=_FAINT)
     return row
 
 

@@ -61,7 +61,7 @@ def test_the_previews_matte_foretells_the_frames_beside_it(cli, clips, in_proces
     options = ("--mattes", "lumas", "--softness", 0, "--direction", direction, "--size", 32)
     cli("synth", "wipes", "--source", clips, "-n", 30, "-o", "out", *options)
     sheet = np.array(Image.open("out/preview.png")).astype(int)
-    top, line = sheet[44], sheet[100]  # of the first row, whose matte has an outline
+    top, line = sheet[44], sheet[100]  # of the first row, whose cells have outlines
     edges = np.flatnonzero(np.diff((top < 255).any(1), prepend=False)).reshape(-1, 2)
     matte, old, *_, middle, _, new = cells = [line[start:stop][4:-4] for start, stop in edges]
     assert [len(cell) for cell in cells] == [152] * 7

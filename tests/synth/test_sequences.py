@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import runpy
 import shutil
 import sys
 from dataclasses import replace
@@ -13,6 +14,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.utils.data import DataLoader
 
 import sbdkit
@@ -191,4 +193,13 @@ def test_the_manuals_network_trains_plugs_in_and_scores(cli, in_process, monkeyp
     monkeypatch.setattr(sys, "path", sys.path.copy())  # `-d` adds the file's folder
     assert run_examples("docs/networks.md", cli) == 2
     (scored,), _ = sbdkit.score_runs("held-out", detectors=["tiny.py:Tiny"])
-    assert scored.f1 > 0.5  # untrained, it finds next to nothing
+    assert scored.f1 > 0.4
+    # Untrained filters find cuts too, so learning shows in the loss.
+    frames, targets = next(iter(DataLoader(SequenceDataset(split="test", size=(32, 18)), 48)))
+    tiny = runpy.run_path("tiny.py")["Tiny"]
+    torch.manual_seed(0)
+    before, after = (
+        binary_cross_entropy_with_logits(network(frames), targets.transition, targets.weight).item()
+        for network in (tiny(weights=None), tiny())
+    )
+    assert after < 0.95 * before
