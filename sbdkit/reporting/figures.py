@@ -105,7 +105,7 @@ def _files(scores: Sequence[Score], styles: Styles, draw: Draw, class_name: str)
     names = [_shortened(one_line(score.run.name)) for score in scores]
     columns = 2 if max(map(len, names)) <= _MAX_NAME // 2 else 1
     # Margins are set in inches, because a layout engine would draw everything twice.
-    left, side, below = 0.52, COLUMN_INCHES - 0.82, 0.16 * -(-len(scores) // columns) + 0.52
+    left, side, below = 0.57, COLUMN_INCHES - 0.87, 0.16 * -(-len(scores) // columns) + 0.52
     height = below + side + 0.28
     files = {}
     with matplotlib.rc_context(_STYLE):
