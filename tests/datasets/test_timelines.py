@@ -283,3 +283,19 @@ def test_a_faulty_timeline_is_named_with_its_cause(name, text, cause):
     Path(name).write_text(text)
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         load_run(name)
+
+
+def test_a_folder_of_timelines_and_a_bundle_are_read():
+    for folder in ("films", "edits", "film.fcpxmld"):
+        Path(folder).mkdir()
+    write_greys("films/film.mp4", [90] * 150)
+    write_greys("films/a.mp4", [90] * 150)
+    write_film("edl").rename("edits/film.edl")
+    write_outputs(detection_of(ROWS), "edits/a.edl")
+    expected = {"film": FILM, "a": [("sharp", 49, 50), ("wipe", 94, 105)]}
+    assert {each.id: spans(each) for each in load_dataset("edits", videos="films").videos} == expected
+    for name in ("a.edl", "film.edl"):
+        Path("edits", name).rename(Path("films", name))
+    assert {each.id: spans(each) for each in load_dataset("films", format="edl").videos} == expected
+    write_film("fcpxml").rename("film.fcpxmld/Info.fcpxml")
+    assert spans(apply_run("films/film.mp4", "film.fcpxmld")) == FILM

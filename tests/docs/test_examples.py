@@ -12,6 +12,7 @@ from tests.support.doc_examples import run_examples
 PAGES = [
     "docs/detectors.md",
     "docs/detect.md",
+    "docs/editors.md",
     "docs/split.md",
     "docs/pyscenedetect.md",
     "docs/curating.md",
