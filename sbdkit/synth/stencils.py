@@ -16,6 +16,10 @@ GLOW = 129
 # The slides of a deck share a template, and each stage of a slide shows more of its lines.
 DECKS, SLIDES_A_DECK, STAGES = 24, 5, 4
 SLIDES = range(130, 130 + DECKS * SLIDES_A_DECK * STAGES)
+SURROUND = SLIDES.stop  # all but the middle half of each side
+# The screens of a desktop have the same windows, and differ in the text of one.
+DESKTOPS, SCREENS_A_DESKTOP = 48, 6
+SCREENS = range(SURROUND + 1, SURROUND + 1 + DESKTOPS * SCREENS_A_DESKTOP)
 
 _CANVAS = Size(384, 256)
 
@@ -60,6 +64,36 @@ def _slide(number: int) -> NDArray[np.uint8]:
     return canvas
 
 
+@cache
+def _screen(number: int) -> NDArray[np.uint8]:
+    desktop, screen = divmod(number - SCREENS.start, SCREENS_A_DESKTOP)
+    layout, changes = np.random.default_rng([3, desktop]), np.random.default_rng([4, desktop, screen])
+    canvas = np.zeros(_CANVAS[::-1], np.uint8)
+    canvas[-layout.integers(6, 16) :] = layout.integers(80, 256)
+    # The window in front, which changes, covers less than half of the picture.
+    for words, largest in ((layout, (1, 1)), (layout, (0.6, 1)), (changes, (0.55, 0.85))):
+        size = (layout.uniform(0.6, 1, 2) * largest * _CANVAS).astype(int)
+        left, top = layout.integers(0, _CANVAS - size + 1)
+        window = np.full(size[::-1], layout.choice([0, 0, 40, 200, 255]), np.uint8)
+        ink, line_height = (
+            (int(window[0, 0]) + int(layout.integers(100, 200))) % 256,
+            layout.choice([6, 8, 12]),
+        )
+        window[:7] = window[-1] = window[:, [0, -1]] = layout.integers(256)
+        for line in range(int(words.choice([0.05, words.random(), 1]) * len(window) / line_height)):
+            text = "".join(words.choice(list(string.ascii_lowercase + "     "), words.integers(5, 60)))
+            cv2.putText(
+                window, text, (4, 16 + line * line_height), cv2.FONT_HERSHEY_SIMPLEX, line_height / 36, (ink,)
+            )
+        canvas[top : top + size[1], left : left + size[0]] = window
+    return canvas
+
+
+def _surround() -> NDArray[np.uint8]:
+    width, height = _CANVAS.width // 4, _CANVAS.height // 4
+    return np.pad(np.zeros((2 * height, 2 * width), np.uint8), ((height,), (width,)), constant_values=255)
+
+
 def _blob(rng: np.random.Generator) -> NDArray[np.uint8]:
     canvas = np.zeros(_CANVAS[::-1], np.uint8)
     corners = int(rng.integers(5, 18))
@@ -85,5 +119,8 @@ def _canvases() -> list[NDArray[np.uint8]]:
 @lru_cache(128)
 def stencil(number: int, size: Size) -> NDArray[np.uint8]:
     """Opacities as (height, width). Only the latest are kept, since each takes 2 MB at 1080p."""
-    canvas = _slide(number) if number in SLIDES else _canvases()[number]
+    if number < SLIDES.start:
+        canvas = _canvases()[number]
+    else:
+        canvas = _slide(number) if number in SLIDES else _screen(number) if number in SCREENS else _surround()
     return np.asarray(cv2.resize(canvas, size, interpolation=cv2.INTER_AREA), np.uint8)

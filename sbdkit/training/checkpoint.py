@@ -24,6 +24,7 @@ class LogEntry(NamedTuple):
     loss: float  # the mean since the entry before
     validation_f1: float | None
     cpu_seconds: float
+    seconds: float
 
 
 def write_history(folder: Path, history: Sequence[LogEntry]) -> None:
@@ -33,7 +34,7 @@ def write_history(folder: Path, history: Sequence[LogEntry]) -> None:
     ]
     write_text(folder / "training.csv", "".join(",".join(row) + "\n" for row in rows))
 
-    steps, losses, scores, _ = zip(*history, strict=True)
+    steps, losses, scores, *_ = zip(*history, strict=True)
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     for axes, values, label in zip(
         figure.subplots(1, 2), (losses, scores), ("loss", "validation F1"), strict=True

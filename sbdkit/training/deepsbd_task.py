@@ -1,8 +1,8 @@
 """How DeepSBD learns: windows, loss, validation, and the SVMs that follow the network."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,14 +25,16 @@ from sbdkit.detectors.deepsbd.network import C3dSbd
 from sbdkit.detectors.deepsbd.settings import ModelSettings
 from sbdkit.synth import SegmentDataset, load_source, plan_segments
 from sbdkit.synth.edits import Style
+from sbdkit.training.feed import Batch, fresh_batches, round_losses, rounds
 from sbdkit.training.recipe import Recipe, Source
 from sbdkit.training.sequences import Sequences
 from sbdkit.training.sources import training_videos
-from sbdkit.training.windows import SegmentWindows, SequenceWindows, vary
+from sbdkit.training.windows import SegmentWindows, SequenceWindows, make_batch, vary
 from sbdkit.video.frames import Size
 
 _TRAINING, _VALIDATION, _SVM = 1, 2, 3  # each has its own seeds
 _CUT_SHARE = 0.45  # of the transitions in synthetic sequences
+_MAX_FC6_WINDOWS = 10_000  # the SVM on fc6 serves only for comparison, and its features are wide
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -53,6 +55,7 @@ class DeepSbdTask:
         self._device = device
         self._c3d = self._starting_network()
         self.network: nn.Module = self._c3d.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self._forward = torch.compile(self.network) if recipe.schedule.compile else self.network
 
         shape = self.settings.network
         self._size = Size(shape.side, shape.side)
@@ -72,13 +75,9 @@ class DeepSbdTask:
         }
         if rest := tuple(source for source in recipe.data if source not in plain):
             weights.append(sum(source.weight for source in rest))
-            sequences = Sequences(
-                replace(recipe, data=rest), workspace, self._size, Style(_CUT_SHARE), device
-            )
-            for purpose, sources in self._sources.items():
-                sources.append(
-                    SequenceWindows(sequences, shares, recipe.schedule.batch, (recipe.seed, purpose))
-                )
+            sequences = Sequences(replace(recipe, data=rest), workspace, self._size, Style(_CUT_SHARE))
+            for sources in self._sources.values():
+                sources.append(SequenceWindows(sequences, shares))
         self._shares = np.array(weights) / sum(weights)
 
     def _starting_network(self) -> C3dSbd:
@@ -105,49 +104,51 @@ class DeepSbdTask:
             size=self._size,
             test_share=0,
         )
-        return SegmentWindows(SegmentDataset(plan, device=str(self._device)))
+        return SegmentWindows(SegmentDataset(plan))
 
-    def _batch(self, purpose: int, step: int) -> tuple[Tensor, Tensor]:
-        rng = np.random.default_rng([self.recipe.seed, purpose, step, 1])
-        counts = rng.multinomial(self.recipe.schedule.batch, self._shares)
-        drawn = [
-            window
-            for source, count in zip(self._sources[purpose], counts, strict=True)
-            for window in source.draw(count, step, rng)
-        ]
-        windows = torch.stack([vary(window, rng) for window, _ in drawn])
-        return windows, torch.tensor([label for _, label in drawn], device=windows.device)
+    def _maker(self, purpose: int) -> Callable[[int], Batch]:
+        seed = [self.recipe.seed, purpose]
+        return partial(make_batch, self._sources[purpose], self._shares, self.recipe.schedule.batch, seed)
 
-    def _steps_for(self, windows: int) -> range:
-        return range(-(-windows // self.recipe.schedule.batch))
+    def _batches(self, purpose: int, windows: int) -> Generator[Batch]:
+        steps = range(-(-windows // self.recipe.schedule.batch))
+        return fresh_batches(self._maker(purpose), steps, self._device)
 
     def losses(self, steps: range) -> Generator[Tensor]:
-        for step in steps:
-            windows, labels = self._batch(_TRAINING, step)
-            yield functional.cross_entropy(self.network(windows).float(), labels)
+        schedule, make = self.recipe.schedule, self._maker(_TRAINING)
+        for part in rounds(steps, schedule):
+            # Fresh windows are varied too: segments are planned without mirroring or recolouring.
+            yield from round_losses(
+                part, schedule, self._device, make, lambda batch: batch, self._sample_losses
+            )
+
+    def _sample_losses(self, batch: Batch) -> Tensor:
+        windows, labels, _ = vary(batch)
+        return functional.cross_entropy(self._forward(windows).float(), labels, reduction="none")
 
     @cached_property
-    def _validation(self) -> list[tuple[Tensor, Tensor]]:
-        return [self._batch(_VALIDATION, step) for step in self._steps_for(self.settings.validation_windows)]
+    def _validation(self) -> list[Batch]:
+        return list(self._batches(_VALIDATION, self.settings.validation_windows))
 
     def validate(self) -> float | None:
         """The mean F1 of the transition classes, over windows."""
-        said = torch.cat([self.network(windows).argmax(dim=1) for windows, _ in self._validation]).cpu()
-        truth = torch.cat([labels for _, labels in self._validation]).cpu()
+        said = torch.cat([self.network(batch.inputs).argmax(dim=1) for batch in self._validation]).cpu()
+        truth = torch.cat([batch.targets for batch in self._validation]).cpu()
         kinds = range(1, self.settings.network.classes)
         return float(f1_score(truth, said, labels=kinds, average="macro", zero_division=0))
 
     @torch.no_grad()
     def export(self, folder: Path, training: dict[str, Any]) -> None:
-        parts = []
-        for step in self._steps_for(self.settings.svm_windows):
-            windows, labels = self._batch(_SVM, step)
-            fc6 = self._c3d.fc6_from(windows)
-            parts.append((fc6.cpu(), self._c3d.fc8_from(fc6).cpu(), labels.cpu()))
-        fc6, fc8, labels = map(torch.cat, zip(*parts, strict=True))
+        fc6, fc8, labels = [], [], []
+        for place, batch in enumerate(self._batches(_SVM, self.settings.svm_windows)):
+            features = self._c3d.fc6_from(batch.inputs)
+            if place * len(features) < _MAX_FC6_WINDOWS:
+                fc6.append(features.cpu())
+            fc8.append(self._c3d.fc8_from(features).cpu())
+            labels.append(batch.targets.cpu())
         classifier = WindowClassifier(self._c3d)
-        _fit_svm(classifier.svm_fc6, fc6, labels)
-        _fit_svm(classifier.svm_fc8, fc8, labels)
+        _fit_svm(classifier.svm_fc6, torch.cat(fc6), torch.cat(labels[: len(fc6)]))
+        _fit_svm(classifier.svm_fc8, torch.cat(fc8), torch.cat(labels))
         write_model(folder, classifier.cpu(), self.settings.stages, ACCEPTED, training)
 
 

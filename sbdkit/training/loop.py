@@ -46,7 +46,10 @@ def train(
     if not overwrite:
         require_no_model(folder)
     target = find_device(device)
-    with torch.random.fork_rng(devices=[target] if target.type == "cuda" else []):
+    with (
+        torch.random.fork_rng(devices=[target] if target.type == "cuda" else []),
+        torch.backends.cudnn.flags(enabled=True, benchmark=True),  # every step has the same shapes
+    ):
         torch.manual_seed(recipe.seed)
         task = make_task(recipe, workspace, target)
         history = _fit(task, recipe, folder, target, progress)
@@ -63,20 +66,26 @@ def _fit(
     checkpoint = Checkpoint(folder / CHECKPOINT_FILE, recipe, task, optimisers)
     history = checkpoint.restore()
     folder.mkdir(parents=True, exist_ok=True)
-    first_step, spent = (history[-1].step, history[-1].cpu_seconds) if history else (0, 0.0)
-    began = time.process_time() - spent
-    steps, recent = range(first_step, schedule.steps), []
-    with closing(task.losses(steps)) as losses:
-        for step in steps:
+    last = history[-1] if history else LogEntry(0, 0, None, 0, 0)
+    cpu_began, began = time.process_time() - last.cpu_seconds, time.monotonic() - last.seconds
+    budget = 60 * (schedule.minutes or math.inf)
+    step, done, recent = last.step, max(last.step / schedule.steps, last.seconds / budget), []
+    with closing(task.losses(range(step, schedule.steps))) as losses:
+        while done < 1:
             progress("Training", step, schedule.steps)
+            set_rate(optimisers, schedule, step, done)
+            task.network.train()
+            if done >= 1 - schedule.frozen_share:
+                _freeze_statistics(task.network)
             recent.append(_take_step(task.network, losses, recipe, optimisers, step, device))
-            if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == schedule.steps:
+            step += 1
+            done = max(step / schedule.steps, (time.monotonic() - began) / budget)
+            if step % schedule.checkpoint_steps == 0 or done >= 1:
                 task.network.eval()
                 with torch.no_grad():
                     f1 = task.validate()
-                history.append(
-                    LogEntry(step + 1, float(np.mean(recent)), f1, round(time.process_time() - began, 1))
-                )
+                spent = round(time.process_time() - cpu_began, 1), math.ceil(time.monotonic() - began)
+                history.append(LogEntry(step, float(np.mean(recent)), f1, *spent))
                 recent.clear()
                 checkpoint.save(history)
                 write_history(folder, history)
@@ -96,20 +105,18 @@ def _take_step(
     schedule = recipe.schedule
     rng = np.random.default_rng([recipe.seed, step])
     torch.manual_seed(int(rng.integers(1 << 62)))
-    network.train().zero_grad()
-    if step >= (1 - schedule.frozen_share) * schedule.steps:
-        _freeze_statistics(network)
+    network.zero_grad()
     with torch.autocast(device.type, torch.bfloat16, schedule.mixed_precision and _has_bfloat16(device)):
         loss = next(losses)
-    if not math.isfinite(loss.item()):
-        raise SbdkitError(f"the loss is {loss.item()} at step {step + 1}: lower the recipe's learning_rate")
     loss.backward()
     if schedule.largest_gradient:
         torch.nn.utils.clip_grad_norm_(network.parameters(), schedule.largest_gradient, foreach=True)
-    set_rate(optimisers, schedule, step)
     for optimiser in optimisers:
         optimiser.step()
-    return loss.item()
+    # Only now, as reading it makes a GPU finish all that is queued.
+    if not math.isfinite(value := loss.item()):
+        raise SbdkitError(f"the loss is {value} at step {step + 1}: lower the recipe's learning_rate")
+    return value
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -1,6 +1,7 @@
 """Optimisers and learning-rate schedules."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,25 +25,35 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            # Weights of one shape go together, since a GPU would spend its time starting small products.
+            alike = defaultdict(list)
             for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
-                velocity.lerp_(weight.grad, 1 - group["momentum"])
-                update = _orthogonal(weight.grad.lerp(velocity, group["momentum"]).flatten(1))
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * 0.2 * max(update.shape) ** 0.5)
+                if weight.grad is not None:
+                    alike[weight.shape].append(weight)
+            for weights in alike.values():
+                self._update(weights, group["lr"], group["momentum"], group["weight_decay"])
+
+    def _update(self, weights: list[Tensor], rate: float, momentum: float, weight_decay: float) -> None:
+        gradients = torch.stack([each.grad for each in weights if each.grad is not None]).flatten(2)
+        velocities = self.state[weights[0]].setdefault("velocities", torch.zeros_like(gradients))
+        velocities.lerp_(gradients, 1 - momentum)
+        updates = _orthogonal(gradients.lerp(velocities, momentum))
+        updates *= rate * 0.2 * max(updates.shape[1:]) ** 0.5
+        for weight, update in zip(weights, updates, strict=True):
+            weight.mul_(1 - rate * weight_decay).sub_(update.reshape(weight.shape))
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
+def _orthogonal(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps bring all singular values near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-7)
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonal(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (-4.775 * gram + 2.0315 * gram @ gram) @ matrix
-    return matrix
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(
+            gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445
+        )
+    return matrices
 
 
 def make_optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
@@ -59,7 +70,7 @@ def make_optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.
         {"params": biases, "weight_decay": 0, "lr": rate * schedule.bias_rate},
     ]
     if schedule.optimiser == "sgd":
-        optimisers.append(torch.optim.SGD(groups, rate, schedule.momentum))
+        optimisers.append(torch.optim.SGD(groups, rate, schedule.momentum, fused=biases[0].is_cuda))
     else:
         optimisers.append(torch.optim.AdamW(groups, rate, (schedule.momentum, 0.99), foreach=True))
     for optimiser in optimisers:
@@ -68,8 +79,8 @@ def make_optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.
     return optimisers
 
 
-def set_rate(optimisers: Iterable[torch.optim.Optimizer], schedule: Schedule, step: int) -> None:
-    done = step / schedule.steps
+def set_rate(optimisers: Iterable[torch.optim.Optimizer], schedule: Schedule, step: int, done: float) -> None:
+    """`done` is the share of the training that lies behind."""
     decays = {
         "linear": 1 - done,
         "cosine": (1 + math.cos(math.pi * done)) / 2,

@@ -51,7 +51,11 @@ class Schedule:
     largest_gradient: PositiveFloat | None = None
     frozen_share: Annotated[float, Field(ge=0, le=1)] = 0  # the last steps, with batch statistics fixed
     mixed_precision: bool = False  # bfloat16, on a GPU or a CPU that has it
+    compile: bool = False  # with torch.compile, which pays on a GPU
     checkpoint_steps: PositiveInt = 200
+    reuse: PositiveInt = 1  # steps for each batch that is rendered
+    focus: Annotated[float, Field(ge=0, le=1)] = 0  # how much reuse prefers the samples with a high loss
+    minutes: PositiveFloat | None = None  # the rate decays sooner if the steps would take longer
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -1,9 +1,8 @@
 """Labelled sequences, composited or real, drawn from a recipe's sources by weight."""
 
-from collections import defaultdict
-from collections.abc import Collection, Generator, Sequence
-from contextlib import closing
-from functools import partial
+from collections.abc import Collection, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +10,7 @@ from numpy.typing import NDArray
 
 from sbdkit.core.dataset import Video
 from sbdkit.core.errors import InputError
-from sbdkit.core.progress import usable_cores
 from sbdkit.core.workspace import Workspace
-from sbdkit.parallel import map_items
 from sbdkit.synth.edits import Edit, Editor, Style, plan_excerpt
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.renderer import Renderer
@@ -26,7 +23,6 @@ from sbdkit.video.frames import Size
 _MARGIN_FRAMES = 2
 _SHORTEST_TAKE = 12
 _AROUND_A_GRADUAL = 0.25  # of real excerpts: graduals are scarce, and the harder class
-_MAX_PLANNERS = 8
 _ENOUGH_PLACES = 200
 
 Plans = list[tuple[int, Edit]]
@@ -42,15 +38,14 @@ class Sequences:
         workspace: Workspace,
         size: Size,
         style: Style,
-        device: torch.device,
         held_out: Collection[str] = (),
     ) -> None:
-        self.is_on_gpu = device.type != "cpu"
+        self._size = size
         sources = [training_videos(recipe, source, workspace) for source in recipe.data]
         self.held_out_videos = related_videos(recipe, held_out, [v for videos in sources for v in videos])
         held_out_paths = {video.path for video in self.held_out_videos}
         planners: list[Editor | _Excerpts] = []
-        self._renderers = []
+        self._footage = []
         for source, every_video in zip(recipe.data, sources, strict=True):
             videos = [video for video in every_video if video.path not in held_out_paths]
             # Twice the size leaves room to crop, and halving it is an exact area average.
@@ -60,7 +55,7 @@ class Sequences:
                 planners.append(Editor(clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style))
             else:
                 planners.append(_Excerpts(source, videos, style.retimed))
-            self._renderers.append(Renderer(footage, size, device=str(device)))
+            self._footage.append(footage)
         weights = np.array([source.weight for source in recipe.data])
         self._planners, self._shares = planners, weights / weights.sum()
         self.revisit(NO_PLACES, 0)
@@ -70,30 +65,16 @@ class Sequences:
         share *= min(1, len(places) / _ENOUGH_PLACES)  # a few would only be memorised
         self.plan = partial(_plan, self._planners, self._shares, places, share)
 
-    def plan_each(self, count: int, frames: int, seeds: Sequence[Sequence[int]]) -> Generator[Plans]:
-        """A batch for each seed, in order. For a GPU, which one core cannot feed, workers plan ahead."""
-        plan = partial(self.plan, count, frames)
-        if not self.is_on_gpu:
-            yield from map(plan, seeds)
-            return
-        early = {}
-        with closing(map_items(plan, seeds, workers=min(usable_cores(), _MAX_PLANNERS))) as outcomes:
-            for place in range(len(seeds)):
-                while place not in early:
-                    outcome = next(outcomes)
-                    early[outcome.index] = outcome.result()
-                yield early.pop(place)
+    @cached_property
+    def _renderers(self) -> list[Renderer]:
+        return [Renderer(footage, self._size) for footage in self._footage]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_renderers"}
 
     def render(self, plans: Plans) -> torch.Tensor:
-        """A CPU is quickest with one sequence in its cache, and a GPU with the fewest calls."""
-        groups = defaultdict(list)
-        for place, (source, _) in enumerate(plans):
-            groups[source, 0 if self.is_on_gpu else place].append(place)
-        pixels: dict[int, torch.Tensor] = {}
-        for (source, _), places in groups.items():
-            drawn = self._renderers[source].render(np.concatenate([plans[place][1].rows for place in places]))
-            pixels |= dict(zip(places, drawn.chunk(len(places)), strict=True))
-        return torch.stack([pixels[place] for place in range(len(plans))])
+        """One sequence at a time, which stays in the processor's cache."""
+        return torch.stack([self._renderers[source].render(edit.rows) for source, edit in plans])
 
 
 class _Excerpts:

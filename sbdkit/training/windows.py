@@ -1,8 +1,7 @@
 """Labelled windows of 16 frames: the paper's segments, and windows cut from longer sequences."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,28 +11,29 @@ from torch import Tensor
 from sbdkit.core.errors import SbdkitError
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.deepsbd.settings import WINDOW_FRAMES
+from sbdkit.synth.edits import Edit
 from sbdkit.synth.segments.dataset import SegmentDataset
 from sbdkit.synth.segments.rows import Label
+from sbdkit.training.feed import Batch, chosen_by_chance, some_changed
 from sbdkit.training.sequences import Sequences
 
 UNCLEAR = -1
-_SEQUENCE_FRAMES = 64
-_FRAMES_A_WINDOW = 3  # rendered anew for each window drawn: neighbouring windows share most of theirs
-_STOCK_STEPS = 64
+_SEQUENCE_FRAMES = 48
+_TRIES_A_WINDOW = 8  # sequences planned in search of the wanted classes, before any will do
+_MAX_TRIES = 1000
 _MIN_SHOWN = 6  # frames of a gradual that a window must hold, unless it holds them all
 _VISIBLE_LEVELS = 1.5
 
 Windows = list[tuple[Tensor, int]]
 
 
-def label_windows(frames: Tensor, transitions: Sequence[Transition], classes: int) -> NDArray[np.int64]:
+def label_windows(frames: int, transitions: Sequence[Transition], classes: int) -> NDArray[np.int64]:
     """The label of the window that starts at each frame.
 
     It is UNCLEAR for one that touches an ignore range, mixes classes, or shows too little of a transition.
     """
-    labels = np.zeros(len(frames) - WINDOW_FRAMES + 1, np.int64)
+    labels = np.zeros(frames - WINDOW_FRAMES + 1, np.int64)
     starts = np.arange(len(labels))
-    pictures = frames[:, ::4, ::4].flatten(1).float().cpu().numpy()
     for row in transitions:
         first = np.maximum(row.pre_frame, starts)
         last = np.minimum(row.post_frame, starts + WINDOW_FRAMES - 1)
@@ -45,52 +45,48 @@ def label_windows(frames: Tensor, transitions: Sequence[Transition], classes: in
         if row.kind is Kind.WIPE and classes > Label.WIPE:
             label = Label.WIPE
         shown = (last - first)[at] >= min(row.length + 1, max(_MIN_SHOWN, min(row.length // 2, 12)))
-        visible = np.abs(pictures[first[at]] - pictures[last[at]]).mean(axis=1) >= _VISIBLE_LEVELS
-        labels[at] = np.where(shown & visible & np.isin(labels[at], (Label.NONE, label)), label, UNCLEAR)
+        labels[at] = np.where(shown & np.isin(labels[at], (Label.NONE, label)), label, UNCLEAR)
     return labels
 
 
-class _Labelled(NamedTuple):
-    frames: Tensor
-    labels: NDArray[np.int64]
+def shows_its_transitions(window: Tensor, start: int, transitions: Sequence[Transition]) -> bool:
+    """A window in the blank of a fade, for one, does not."""
+    ends = np.clip(
+        [(row.pre_frame - start, row.post_frame - start) for row in transitions], 0, len(window) - 1
+    )
+    return all(
+        (window[first, ::4, ::4].float() - window[last, ::4, ::4]).abs().mean() >= _VISIBLE_LEVELS
+        for first, last in ends.tolist()
+        if first < last
+    )
 
 
 class SequenceWindows:
-    """Draws from a rolling stock of sequences, since rendering a window costs more than learning from it.
+    """Plans sequences until it has found each class, and renders only the windows that it takes."""
 
-    The stock at a step depends on that step and the seed alone, so a resumed training sees the same.
-    """
-
-    def __init__(
-        self, sequences: Sequences, class_shares: Sequence[float], batch: int, seed: Sequence[int]
-    ) -> None:
+    def __init__(self, sequences: Sequences, class_shares: Sequence[float]) -> None:
         self._sequences = sequences
-        self._class_shares = np.array(class_shares)
-        self._sequences_a_step = batch * _FRAMES_A_WINDOW / _SEQUENCE_FRAMES
-        self._stock_size = int(np.ceil(_STOCK_STEPS * self._sequences_a_step))
-        self._seed = seed
-        self._sequence = lru_cache(2 * self._stock_size)(self._render)
+        self._class_shares = np.array(class_shares) / sum(class_shares)
 
-    def _render(self, number: int) -> _Labelled:
-        plans = self._sequences.plan(1, _SEQUENCE_FRAMES, [*self._seed, number])
-        frames = self._sequences.render(plans)[0]
-        return _Labelled(frames, label_windows(frames, plans[0][1].transitions, len(self._class_shares)))
-
-    def draw(self, count: int, step: int, rng: np.random.Generator) -> Windows:
-        oldest = int(step * self._sequences_a_step)
-        stock = [self._sequence(oldest + place) for place in range(self._stock_size)]
-        labels = np.stack([each.labels for each in stock])
-        clear = np.argwhere(labels != UNCLEAR)
-        if not len(clear):
-            raise SbdkitError(
-                f"the training data has hardly any {WINDOW_FRAMES} frames in a row with clear labels"
-            )
-        clear_labels = labels[labels != UNCLEAR]
-        probabilities = self._class_shares[clear_labels] / np.bincount(clear_labels)[clear_labels]
-        return [
-            (stock[place].frames[start : start + WINDOW_FRAMES], int(labels[place, start]))
-            for place, start in clear[rng.choice(len(clear), count, p=probabilities / probabilities.sum())]
-        ]
+    def draw(self, count: int, rng: np.random.Generator) -> Windows:
+        wanted = rng.multinomial(count, self._class_shares)
+        windows: Windows = []
+        for tries in range(_MAX_TRIES + count * _TRIES_A_WINDOW):
+            if len(windows) >= count:
+                return windows[:count]
+            if tries == (count + 4) * _TRIES_A_WINDOW:
+                wanted[:] = count
+            ((source, edit),) = self._sequences.plan(1, _SEQUENCE_FRAMES, [int(rng.integers(1 << 62))])
+            labels = label_windows(_SEQUENCE_FRAMES, edit.transitions, len(wanted))
+            for label in np.intersect1d(labels, np.flatnonzero(wanted)).tolist():
+                start = int(rng.choice(np.flatnonzero(labels == label)))
+                (window,) = self._sequences.render([(source, Edit(edit.rows[start:][:WINDOW_FRAMES], []))])
+                if shows_its_transitions(window, start, edit.transitions):
+                    windows.append((window, label))
+                    wanted[label] -= 1
+        raise SbdkitError(
+            f"the training data has hardly any {WINDOW_FRAMES} frames in a row with clear labels"
+        )
 
 
 class SegmentWindows:
@@ -99,11 +95,28 @@ class SegmentWindows:
     def __init__(self, segments: SegmentDataset) -> None:
         self._segments = segments
 
-    def draw(self, count: int, step: int, rng: np.random.Generator) -> Windows:
+    def draw(self, count: int, rng: np.random.Generator) -> Windows:
         return [self._segments[index] for index in rng.integers(len(self._segments), size=count)]
 
 
-def vary(window: Tensor, rng: np.random.Generator) -> Tensor:
+def make_batch(
+    sources: Sequence[SegmentWindows | SequenceWindows],
+    shares: NDArray[np.float64],
+    count: int,
+    seed: Sequence[int],
+    step: int,
+) -> Batch:
+    rng = np.random.default_rng([*seed, step])
+    counts = rng.multinomial(count, shares).tolist()
+    drawn = [each for source, some in zip(sources, counts, strict=True) for each in source.draw(some, rng)]
+    return Batch(torch.stack([window for window, _ in drawn]), torch.tensor([label for _, label in drawn]))
+
+
+def vary(batch: Batch) -> Batch:
     """Mirror, turn, reverse and recolour at random. None of them changes a label."""
-    axes = np.flatnonzero(rng.random(4) < 0.5).tolist()
-    return torch.flip(window.transpose(1, 2) if rng.random() < 0.25 else window, axes)
+    windows = some_changed(
+        batch.inputs, chosen_by_chance(batch.inputs, 0.25), lambda each: each.transpose(2, 3)
+    )
+    for axis in range(1, windows.ndim):
+        windows = some_changed(windows, chosen_by_chance(windows, 0.5), partial(torch.flip, dims=[axis]))
+    return Batch(windows, batch.targets)

@@ -8,7 +8,7 @@ from sbdkit.detectors import load_detector
 from sbdkit.detectors.deepsbd.settings import NetworkSettings
 from sbdkit.training import load_recipe, train
 from sbdkit.training.deepsbd_task import DeepSbdSettings
-from sbdkit.training.windows import UNCLEAR, label_windows
+from sbdkit.training.windows import UNCLEAR, label_windows, shows_its_transitions
 from tests.support.deepsbd_recipe import RECIPE, write_recipe
 from tests.support.labels import row
 
@@ -34,12 +34,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*unrelated videos")
     ],
 )
 def test_a_window_is_labelled_by_what_it_shows(rows, classes, expected):
-    brightening = (10 * torch.arange(20, dtype=torch.uint8)).reshape(-1, 1, 1, 1).expand(-1, 4, 4, 3)
-    assert label_windows(brightening, [row(*each) for each in rows], classes)[0] == expected
+    assert label_windows(20, [row(*each) for each in rows], classes)[0] == expected
 
 
 def test_the_blank_of_a_fade_teaches_nothing():
-    assert label_windows(torch.zeros(16, 4, 4, 3), [row(0, 30, "fade")], 4)[0] == UNCLEAR
+    brightening = (10 * torch.arange(16, dtype=torch.uint8)).reshape(-1, 1, 1, 1).expand(-1, 4, 4, 3)
+    assert shows_its_transitions(brightening, 5, [row(0, 30, "fade"), row(40, 41)])
+    assert not shows_its_transitions(0 * brightening, 5, [row(0, 30, "fade")])
 
 
 def test_training_resumes_exactly_and_goes_on_from_weights():
@@ -78,6 +79,7 @@ def test_the_papers_recipe_is_the_papers_and_trains_when_shrunk():
     recipe = load_recipe("deepsbd-paper")
     settings = recipe.settings_as(DeepSbdSettings)
     assert settings.network == NetworkSettings()
+    assert not settings.stages.narrow_cuts
     assert recipe.schedule.steps * recipe.schedule.batch == 6 * 3 * settings.segments_per_class
 
     write_recipe()

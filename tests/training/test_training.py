@@ -1,3 +1,6 @@
+import json
+from functools import partial
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,8 @@ from sbdkit.detectors.fast.layout import CUT, GRADUAL, Architecture
 from sbdkit.detectors.fast.torch_stage import load_network
 from sbdkit.training import load_recipe, train
 from sbdkit.training.bootstrap import MAX_PLACES, NO_PLACES, with_errors, wrong_gaps
-from sbdkit.training.fast_task import make_targets
+from sbdkit.training.fast_samples import make_batch, make_targets, vary
+from sbdkit.training.feed import Batch, Replay, fresh_batches
 from sbdkit.training.sources import training_videos
 from sbdkit.training.task import make_task
 from tests.support.edited import write_edited_dataset
@@ -52,17 +56,43 @@ def recipe():
     return Path("tiny.toml")
 
 
-def test_the_way_for_a_gpu_gives_the_same_batches(recipe):
-    sequences = first_task(recipe).sequences
+def test_the_workers_of_a_gpu_make_the_same_batches(recipe):
+    make = partial(make_batch, first_task(recipe).sequences, 3, 40, [0])
+    alone = [make(step) for step in range(4)]
+    assert not torch.equal(alone[0].inputs, alone[1].inputs)
+    # Where workers are not forked, they get a copy.
+    assert torch.equal(ForkingPickler.loads(ForkingPickler.dumps(make))(2).inputs, alone[2].inputs)
+    fed = list(fresh_batches(make, range(4), torch.device("meta")))
+    assert [batch.origins.labels for batch in fed] == [batch.origins.labels for batch in alone]
+    assert fed[0].inputs.is_meta
 
-    def batches():
-        return [
-            sequences.render(plans) for plans in sequences.plan_each(5, 20, [[seed] for seed in range(9)])
-        ]
 
-    alone, sequences.is_on_gpu = batches(), True
-    assert all(map(torch.equal, alone, batches()))
-    assert not torch.equal(*alone[:2])
+def test_varied_sequences_keep_their_cuts_where_the_targets_are():
+    frames = torch.full((40, 10, 2, 2, 3), 20, dtype=torch.uint8)
+    frames[:, 3:] = 200
+    targets = torch.from_numpy(make_targets([Transition(Kind.SHARP, 2, 3)], 10)).expand(40, -1, -1, -1)
+    torch.manual_seed(0)
+    frames, targets, _ = vary(Batch(frames, targets))
+    cuts = frames[:, :, 0, 0, 0].diff().ne(0).int().argmax(1)
+    assert set(cuts.tolist()) == {2, 6}
+    assert torch.equal(targets[:, 0, :, CUT].argmax(1), cuts)
+    assert not targets[:, 1, -1].any()
+
+
+def test_replay_keeps_the_latest_samples_and_prefers_the_hard_ones():
+    torch.manual_seed(0)
+    batches = [Batch(torch.tensor([2 * step, 2 * step + 1]), torch.zeros(2)) for step in range(100)]
+    replay = Replay(batches[0], focus=0.5)
+    for batch in batches:
+        replay.add(batch, torch.tensor([0.01, 0.16]))
+    drawn = torch.cat([replay.draw(2)[1].inputs for _ in range(500)])
+    assert drawn.min() >= 72
+    assert (drawn % 2).float().mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_time_limit_ends_the_training_with_a_model(recipe):
+    recipe.write_text(RECIPE.replace("steps = 12", "steps = 1000000\nminutes = 1e-9"))
+    assert json.loads((train(recipe, "model") / "model.json").read_text())["training"]["step"] == 1
 
 
 def test_training_learns_and_resumes_exactly_after_a_kill(recipe):
@@ -70,6 +100,8 @@ def test_training_learns_and_resumes_exactly_after_a_kill(recipe):
         if done == 6:
             raise KeyboardInterrupt
 
+    text = RECIPE.replace("batch = 2", "batch = 2\nreuse = 3\nfocus = 0.5")
+    recipe.write_text(text)
     before = torch.get_rng_state()
     whole = train(recipe, "whole")
     assert torch.equal(torch.get_rng_state(), before)
@@ -77,10 +109,10 @@ def test_training_learns_and_resumes_exactly_after_a_kill(recipe):
         train(recipe, "resumed", progress=die_at_step_six)
     assert not Path("resumed/model.json").exists()
 
-    recipe.write_text(RECIPE.replace("0.01", "0.02"))
+    recipe.write_text(text.replace("0.01", "0.02"))
     with pytest.raises(sbdkit.InputError, match="belongs to another recipe"):
         train(recipe, "resumed")
-    recipe.write_text(RECIPE)
+    recipe.write_text(text)
     steps = []
     resumed = train(recipe, "resumed", progress=lambda name, done, total: steps.append(done))
 

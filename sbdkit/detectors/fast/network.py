@@ -9,10 +9,9 @@ from torch import Tensor, nn
 from sbdkit.detectors.fast.flow import CELL_FEATURES, FRAME_FEATURES, FlowFeatures
 from sbdkit.detectors.fast.layout import LAGS, OUTPUTS, Architecture
 
-_MOTION, _EMBEDDING, _THUMBNAIL = 128, 64, 3 * 12 * 8
-_CODE_PARTS = (_MOTION, 2, _EMBEDDING, _EMBEDDING, _THUMBNAIL)
+_MOTION_LAYOUT, _EMBEDDING, _THUMBNAIL = 32, 64, 3 * 12 * 8
 _AREA_LAGS = (1, 3, 8, 24)
-_HEAD_WIDTH = 96
+_FINE, _COARSE, _LOOKS, _HEAD = 32, 48, 16, 96  # channels at width 1
 
 Layer = TypeVar("Layer", bound=nn.Module)
 
@@ -83,17 +82,20 @@ class Encoder(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         fine, *coarse = architecture.encoder_dilations
-        self.stem = PatchStem(8, 32)
+        narrow, wide, looks = map(architecture.channels, (_FINE, _COARSE, _LOOKS))
+        self.stem = PatchStem(8, narrow)
         self.flow = FlowFeatures() if architecture.flow else None
         if self.flow:
-            self.flow_stem = _branch(CELL_FEATURES, 32, 32)
-        self.fine = SpaceTimeBlock(32, fine)
-        self.reduce = _conv(32, 48, stride=2)
-        self.coarse = nn.ModuleList(SpaceTimeBlock(48, dilation) for dilation in coarse)
-        self.motion_layout = nn.Linear(48 * 24, _MOTION - 96)
-        self.appearance = nn.ModuleList([PatchStem(3, 16), _conv(16, 32, stride=2), _conv(32, 32)])
-        self.content = nn.Linear(64, _EMBEDDING)
-        self.layout = nn.Linear(32 * 24, _EMBEDDING)
+            self.flow_stem = _branch(CELL_FEATURES, 32, narrow)
+        self.fine = SpaceTimeBlock(narrow, fine)
+        self.reduce = _conv(narrow, wide, stride=2)
+        self.coarse = nn.ModuleList(SpaceTimeBlock(wide, dilation) for dilation in coarse)
+        self.motion_layout = nn.Linear(wide * 24, _MOTION_LAYOUT)
+        self.appearance = nn.ModuleList(
+            [PatchStem(3, looks), _conv(looks, 2 * looks, stride=2), _conv(2 * looks, 2 * looks)]
+        )
+        self.content = nn.Linear(4 * looks, _EMBEDDING)
+        self.layout = nn.Linear(2 * looks * 24, _EMBEDDING)
 
     def forward(self, frames: Tensor) -> Tensor:
         sequences = int(frames.shape[0])
@@ -143,20 +145,22 @@ class Head(nn.Module):
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.flow_entry = _branch(FRAME_FEATURES, 48, _HEAD_WIDTH) if architecture.flow else None
-        features = _MOTION + 2 + 13 * len(LAGS) + 2 * len(_AREA_LAGS)
-        self.entry = nn.Sequential(nn.BatchNorm2d(features), nn.Conv2d(features, _HEAD_WIDTH, 1))
+        width, motion = architecture.channels(_HEAD), 2 * architecture.channels(_COARSE) + _MOTION_LAYOUT
+        self._code_parts = (motion, 2, _EMBEDDING, _EMBEDDING, _THUMBNAIL)
+        self.flow_entry = _branch(FRAME_FEATURES, 48, width) if architecture.flow else None
+        features = motion + 2 + 13 * len(LAGS) + 2 * len(_AREA_LAGS)
+        self.entry = nn.Sequential(nn.BatchNorm2d(features), nn.Conv2d(features, width, 1))
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                _conv_in_time(_HEAD_WIDTH, dilation),
-                nn.BatchNorm2d(_HEAD_WIDTH),
+                _conv_in_time(width, dilation),
+                nn.BatchNorm2d(width),
                 nn.ReLU(inplace=True),
-                _silent(nn.Conv2d(_HEAD_WIDTH, _HEAD_WIDTH, 1)),
+                _silent(nn.Conv2d(width, width, 1)),
             )
             for dilation in architecture.head_dilations
         )
-        self.exit = nn.Sequential(nn.BatchNorm2d(_HEAD_WIDTH), nn.ReLU(inplace=True))
-        self.logits = nn.Linear(_HEAD_WIDTH, OUTPUTS)
+        self.exit = nn.Sequential(nn.BatchNorm2d(width), nn.ReLU(inplace=True))
+        self.logits = nn.Linear(width, OUTPUTS)
         nn.init.constant_(self.logits.bias, -3)  # transitions are rare
 
     def forward(self, codes: Tensor) -> Tensor:
@@ -165,15 +169,16 @@ class Head(nn.Module):
         with _in_floats(codes):
             state = self.entry(self._compare(codes).unsqueeze(2).permute(0, 3, 1, 2))
         if self.flow_entry:
-            flow = codes[..., sum(_CODE_PARTS) :].detach()
+            flow = codes[..., sum(self._code_parts) :].detach()
             state = state + self.flow_entry(flow).unsqueeze(2).permute(0, 3, 1, 2)
         for block in self.blocks:
             state = state + block(state)
         return self.logits(self.exit(state).flatten(2).transpose(1, 2))
 
-    @staticmethod
-    def _compare(codes: Tensor) -> Tensor:
-        motion, light, content, layout, thumbnails = codes[..., : sum(_CODE_PARTS)].split(_CODE_PARTS, 2)
+    def _compare(self, codes: Tensor) -> Tensor:
+        motion, light, content, layout, thumbnails = codes[..., : sum(self._code_parts)].split(
+            self._code_parts, 2
+        )
         thumbnails = thumbnails.detach()
         centred = thumbnails - thumbnails.mean(2, keepdim=True)
         pairs = _Pairs(codes)

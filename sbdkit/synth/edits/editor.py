@@ -16,6 +16,7 @@ from sbdkit.synth.edits.looks import cadence, finish
 from sbdkit.synth.edits.sampler import Sampler
 from sbdkit.synth.edits.staging import (
     blank_shot,
+    desktop_shot,
     filmed_shot,
     frame_shot,
     grade_shot,
@@ -151,6 +152,8 @@ class Editor:
             return _Shot(slide_shot(frames, previous.rows, self._any_take(draw), draw), None, is_slide=True)
         if draw.chance(0.018):
             return _Shot(slide_shot(frames, None, self._any_take(draw), draw), None, is_slide=True)
+        if frames >= 8 and draw.chance(0.025 * self.style.distractions):
+            return _Shot(desktop_shot(frames, self._any_take(draw), draw), None)
         after_title = previous is not None and previous.take is None and not _is_blank(previous)
         if draw.chance(0.2 if after_title or (effect and effect.kind is Kind.FADE) else 0.07):
             card = title_card(frames, self._any_take(draw), draw)

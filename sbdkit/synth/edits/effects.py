@@ -8,7 +8,7 @@ import numpy as np
 from sbdkit.core.transitions import Kind
 from sbdkit.synth.edits.sampler import Floats, Sampler
 from sbdkit.synth.plan import Mix, Rows
-from sbdkit.synth.stencils import BLOBS, BOX
+from sbdkit.synth.stencils import BLOBS, BOX, GLOW
 
 LONGEST_BLANK_IN_A_FADE = 25
 
@@ -100,14 +100,21 @@ def _slide(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
         _transform(rows["old"], -progress[:, None] * way, np.ones(2))
         if draw.chance(0.2):
             rows["new"] = still
-    if draw.chance(0.3):
+    if draw.chance(0.5):
+        speed = np.gradient(np.r_[0, progress, 1])[1:-1]
+        streak = draw.one_of((1, draw.scale(1, 5))) * speed
+        softness = draw.chance(0.5) * np.sin(np.pi * progress)
         for side in ("old", "new"):
-            rows[side]["picture"]["smear"][:, :2] = way / (len(rows) + 1)
+            rows[side]["picture"]["smear"][:, :2] = streak[:, None] * way
+            rows[side]["picture"]["defocus"] = softness
 
 
 def _grow(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    """The new shot grows out of a point, or the old one shrinks into it."""
     progress = draw.ramp(len(rows))
-    origin = draw.chance(0.4) * draw.rng.uniform(-1, 1, 2)
+    if draw.chance(0.4):
+        rows["old"], rows["new"], progress = rows["new"].copy(), rows["old"].copy(), 1 - progress
+    origin = draw.chance(0.5) * draw.rng.uniform(-1.3, 1.3, 2)
     _cover(rows, progress, (1 - progress[:, None]) * origin, progress[:, None] * np.ones(2))
 
 
@@ -145,6 +152,32 @@ def _stinger(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
     rows["new"]["overlay"] = graphic
 
 
+def _double_wipe(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    """A wipe to a moving graphic, and another from it."""
+    graphic = rows[draw.one_of(("old", "new"))].copy()
+    picture, time = graphic["picture"], np.linspace(-1, 1, len(rows))
+    picture["placement"]["angle"] += np.pi + time * draw.between(-0.6, 0.6)
+    picture["placement"]["zoom"] *= np.exp(0.6 + time * draw.between(-0.6, 0.6))[:, None]
+    picture["saturation"], picture["lift"] = draw.one_of((0, 2)), 0.7 * draw.rng.random(3) ** 2
+    picture["gain"] = draw.rng.uniform(0, 1.5, 3)
+    edge = max(2, round(len(rows) * draw.between(0.25, 0.5)))
+    rows["new"][:-edge], rows["old"][-edge:], rows["progress"] = graphic[:-edge], graphic[-edge:], 1
+    for part in rows[:edge], rows[-edge:]:
+        (_wipe if draw.chance(0.8) else _dissolve)(part, draw, mattes)
+
+
+def _light_leak(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    """A warm flare passes over a quick dissolve."""
+    time = np.linspace(-1, 1, len(rows) + 2)[1:-1]
+    rows["progress"] = np.clip(0.5 + time * draw.between(0.5, 3), 0, 1)
+    flare = rows["old"]["overlay"]
+    flare["stencil"], flare["opacity"] = GLOW, 1 - time**2
+    flare["placement"]["zoom"], flare["placement"]["angle"] = draw.between(1.8, 4), 0
+    flare["placement"]["centre"] = time[:, None] * draw.direction() * draw.between(0, 0.8)
+    flare["fill"]["gain"], flare["fill"]["lift"] = 0, (1, draw.between(0.5, 1), draw.between(0.1, 0.9))
+    rows["new"]["overlay"] = flare
+
+
 def _rush(rows: Rows, draw: Sampler) -> dict[str, Floats]:
     """A quick change of sides, hidden in motion that speeds up before it and slows down after."""
     progress = np.arange(1, len(rows) + 1) / (len(rows) + 1)
@@ -153,17 +186,18 @@ def _rush(rows: Rows, draw: Sampler) -> dict[str, Floats]:
 
 
 def _zoom_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
-    depth = draw.between(1.5, 3)
+    depth = draw.between(0.6, 3)
     for side, travel in _rush(rows, draw).items():
         _transform(rows[side], np.zeros(2), np.exp(depth * np.abs(travel[:, None]) ** 1.5))
         rows[side]["picture"]["smear"][:, 2] = np.abs(travel)
 
 
 def _whip_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
-    way = draw.direction() * draw.between(1.5, 4)
+    way, is_soft = draw.direction() * draw.between(1, 4), draw.chance(0.4)
     for side, travel in _rush(rows, draw).items():
         rows[side]["picture"]["placement"]["centre"] += (travel * np.abs(travel))[:, None] * way
         rows[side]["picture"]["smear"][:, :2] = np.abs(travel)[:, None] * way / 2
+        rows[side]["picture"]["defocus"] = is_soft * np.minimum(2 * np.abs(travel), 1)
 
 
 def _spin_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
@@ -181,13 +215,15 @@ EFFECTS = {
     "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
     "slow-fade": Effect(Kind.FADE, 11, (16, 70), _fade_through_black),
     "light-fade": Effect(Kind.FADE, 7, (3, 32), _fade_through_light),
-    "wipe": Effect(Kind.WIPE, 12, (4, 40), _wipe),
-    "slide": Effect(Kind.WIPE, 4, (4, 30), _slide),
-    "grow": Effect(Kind.WIPE, 1, (4, 25), _grow),
+    "wipe": Effect(Kind.WIPE, 14, (4, 40), _wipe),
+    "slide": Effect(Kind.WIPE, 6, (4, 30), _slide),
+    "grow": Effect(Kind.WIPE, 2, (4, 30), _grow),
     "squeeze": Effect(Kind.WIPE, 1, (4, 25), _squeeze),
     "stinger": Effect(Kind.WIPE, 3, (8, 45), _stinger),
-    "zoom": Effect(Kind.OTHER, 2.5, (4, 18), _zoom_through),
-    "whip": Effect(Kind.OTHER, 2, (4, 14), _whip_through),
+    "double-wipe": Effect(Kind.WIPE, 2.5, (8, 40), _double_wipe),
+    "light-leak": Effect(Kind.OTHER, 1.5, (6, 30), _light_leak),
+    "zoom": Effect(Kind.OTHER, 3, (4, 22), _zoom_through),
+    "whip": Effect(Kind.OTHER, 3.5, (4, 20), _whip_through),
     "spin": Effect(Kind.OTHER, 1, (4, 18), _spin_through),
     "luma-key": Effect(Kind.OTHER, 1, (5, 30), _luma_key),
 }

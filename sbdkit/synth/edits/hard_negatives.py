@@ -41,6 +41,12 @@ def flash(shot: Rows, other: Rows, draw: Sampler) -> None:
     _light(shot["picture"], _bursts(len(shot), draw), draw)
 
 
+def glow(shot: Rows, other: Rows, draw: Sampler) -> None:
+    """Light that swells and ebbs, but never hides the picture."""
+    swell = np.exp(-(((np.arange(len(shot)) - draw.index(len(shot))) / draw.scale(1.5, 8)) ** 2))
+    _light(shot["picture"], swell * draw.between(0.15, 0.5), draw)
+
+
 def strobe(shot: Rows, other: Rows, draw: Sampler) -> None:
     lit = (np.arange(len(shot)) // draw.count(1, 3)) % draw.count(2, 4) == 1
     _light(shot["picture"], lit * draw.between(0.2, 0.8), draw)
@@ -56,6 +62,8 @@ def lighting_change(shot: Rows, other: Rows, draw: Sampler) -> None:
     lasting = draw.count(1, 40)
     if draw.chance(0.2):  # dusk in a time lapse, or the house lights going down
         change, lasting = change / 3 - draw.between(0.9, 1.6), draw.count(8, 90)
+    elif draw.chance(0.15):  # a lamp in a dark room
+        change, lasting = change / 2 - draw.between(1, 1.7), draw.count(1, 4)
     shot["picture"]["gain"] *= np.exp(_step(len(shot), lasting, draw)[:: draw.sign(), None] * change)
 
 
@@ -155,6 +163,10 @@ def lyrics(shot: Rows, other: Rows, draw: Sampler) -> None:
     overlay["stencil"] = draw.rng.choice(TITLES, frames + 1)[word]
     overlay["fill"]["lift"] = draw.rng.random((frames + 1, 3))[word] if draw.chance(0.4) else draw.colour()
     overlay["opacity"] = (draw.rng.random(frames + 1) < 0.75)[word]
+    if draw.chance(0.3):  # each word lands with a jolt
+        age = np.arange(frames) - np.searchsorted(word, word)
+        overlay["placement"]["zoom"] *= np.exp(draw.between(-0.5, 0.9) * 0.6**age)[:, None]
+        shot["picture"]["placement"]["zoom"] *= np.exp(draw.between(0, 0.15) * 0.7**age)[:, None]
     if draw.chance(0.35):  # the colours change on the same beat
         shot["picture"]["gain"] *= np.exp(draw.rng.normal(0, 0.3, (frames + 1, 3)))[word]
 
@@ -294,6 +306,7 @@ HARD_NEGATIVES: dict[HardNegative, float] = {
     shake: 0.08,
     focus_pull: 0.02,
     flash: 0.08,
+    glow: 0.025,
     strobe: 0.015,
     flicker: 0.04,
     lighting_change: 0.08,

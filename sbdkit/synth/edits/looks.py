@@ -5,11 +5,11 @@ import numpy as np
 from sbdkit.synth.edits.hard_negatives import add_caption
 from sbdkit.synth.edits.sampler import Sampler
 from sbdkit.synth.plan import Rows
-from sbdkit.synth.stencils import BLOBS, BOX, TITLES
+from sbdkit.synth.stencils import BLOBS, BOX, SURROUND, TITLES
 
 
 def finish(rows: Rows, draw: Sampler) -> None:
-    _add_graphics(rows["overlay"], draw)
+    _add_graphics(rows["overlay"], rows["old"]["picture"][0], draw)
     if draw.chance(0.15):
         rows["exposure"] *= draw.scale(0.14, 0.7)
     if draw.chance(0.05):  # old film, or a strobe: it goes on across cuts
@@ -33,10 +33,18 @@ def finish(rows: Rows, draw: Sampler) -> None:
         rows["blotch_seed"] = draw.index(1 << 16) + np.arange(len(rows)) // draw.count(3, 60)
 
 
-def _add_graphics(overlay: Rows, draw: Sampler) -> None:
-    """Subtitles, a channel's logo or a fixed panel, which outlast cuts and fades."""
+def _add_graphics(overlay: Rows, first: Rows, draw: Sampler) -> None:
+    """What outlasts cuts and fades: subtitles, a title, a still surround, a logo or a panel."""
     if draw.chance(0.1):
         add_caption(overlay, draw)
+    elif draw.chance(0.03):
+        overlay["stencil"], overlay["opacity"] = draw.one_of(TITLES), 1
+        overlay["placement"]["zoom"], overlay["fill"]["lift"] = draw.between(0.7, 1.3), draw.colour()
+    elif draw.chance(0.05):
+        overlay["stencil"], overlay["opacity"] = SURROUND, 1
+        overlay["placement"]["zoom"] = draw.rng.uniform(1.45, 1.85, 2)
+        overlay["fill"] = first
+        overlay["fill"]["placement"]["angle"] += np.pi
     elif draw.chance(0.18):
         panel = draw.chance(0.25)
         size = np.array(

@@ -5,7 +5,19 @@ from numpy.typing import NDArray
 
 from sbdkit.synth.edits.sampler import Floats, Sampler
 from sbdkit.synth.plan import Rows, neutral_rows
-from sbdkit.synth.stencils import BLOBS, BOX, DECKS, SLIDES, SLIDES_A_DECK, STAGES, TITLES, slide
+from sbdkit.synth.stencils import (
+    BLOBS,
+    BOX,
+    DECKS,
+    DESKTOPS,
+    SCREENS,
+    SCREENS_A_DESKTOP,
+    SLIDES,
+    SLIDES_A_DECK,
+    STAGES,
+    TITLES,
+    slide,
+)
 from sbdkit.synth.takes import Take
 
 
@@ -86,6 +98,22 @@ def slide_shot(frames: int, before: Rows | None, backdrop: Take, draw: Sampler) 
     return shot
 
 
+def desktop_shot(frames: int, wallpaper: Take, draw: Sampler) -> Rows:
+    """A screen recording. The text in one window changes, which is no transition."""
+    shot = blank_shot(frames, draw.colour() * draw.between(0.1, 1))
+    is_light = shot["picture"]["lift"].mean() > 0.5
+    if draw.chance(0.3):
+        shot["picture"]["clip"], shot["picture"]["frame"] = wallpaper.clip, wallpaper.first_frame
+        shot["picture"]["gain"] = draw.between(0.1, 0.6)
+    update = np.cumsum(draw.rng.random(frames) < draw.scale(0.03, 0.25))
+    screens = draw.rng.integers(SCREENS_A_DESKTOP, size=frames + 1)[update]
+    windows = shot["overlay"]
+    windows["stencil"] = SCREENS.start + draw.index(DESKTOPS) * SCREENS_A_DESKTOP + screens
+    windows["opacity"], windows["placement"]["zoom"] = 1, (draw.sign(), 1)
+    windows["fill"]["lift"] = np.abs((not is_light) - 0.5 * draw.rng.random(3) ** 2)
+    return shot
+
+
 def resumed_shot(frames: int, before: Rows, take: Take, draw: Sampler) -> Rows:
     """The shot `before` goes on, after an interruption."""
     shot = np.repeat(before[-1:], frames)
@@ -125,7 +153,7 @@ def follow_path(picture: Rows, path: Floats, draw: Sampler) -> None:
 
 def operate_camera(picture: Rows, draw: Sampler) -> None:
     """Pans, tilts and zooms that stay inside the source, so that what comes into view is really new."""
-    frames, closest = len(picture), draw.scale(1.9, 4)
+    frames, closest = len(picture), draw.scale(1.9, 4.6)
     zooms, axis = draw.chance(0.35), draw.weighted({(1, 0): 5, (0, 1): 2, (1, 1): 2})
     side, offset = draw.rng.choice((-1, 1), 2), draw.rng.uniform(-1, 1, 2)
     is_close = draw.chance(0.5)
@@ -144,6 +172,7 @@ def operate_camera(picture: Rows, draw: Sampler) -> None:
     is_rostrum = draw.chance(0.3)  # over a still, and with abrupt starts, it looks most like a push
     if is_rostrum:
         picture["frame"] = picture["frame"][0]
+        picture["levels"] = draw.one_of((0, 0, 0, 2, 4))
     elif draw.chance(0.85):
         place += share * share * (3 - 2 * share) - share
     path = np.stack([np.interp(place, np.arange(len(stops)), values) for values in np.transpose(stops)], 1)
