@@ -81,6 +81,7 @@ def wipes(**options: Any) -> None:
 @command.command("training-sets")
 @reference_option
 @click.option("--recipe", default="deepsbd-ablation", help="A recipe with sources named S, r and BT.")
+@click.option("--seeds", default=3, type=click.IntRange(1, 20), help="Trainings on each set.")
 @common_options
 def training_sets(**options: Any) -> None:
     """Train on r, S, S + r, S + BT and S + r + BT, and score each."""

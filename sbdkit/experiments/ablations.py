@@ -2,10 +2,11 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.blocks import Measures
 from sbdkit.detectors.deepsbd.detector import DeepSbdDetector
-from sbdkit.detectors.model_folder import MODEL_FILE, read_model_info
+from sbdkit.detectors.model_folder import MODEL_FILE
 from sbdkit.experiments.measuring import (
     Measured,
     labelled_videos,
@@ -97,6 +98,7 @@ def training_sets(
     reference: str,
     recipe: Recipe | str = "deepsbd-ablation",
     *,
+    seeds: int = 3,
     device: str = "cpu",
     workspace: WorkspaceLike = None,
     progress: Progress = no_progress,
@@ -116,28 +118,53 @@ def training_sets(
         f"{len(training_videos(recipe, source, workspace)):,} videos, weight {source.weight:g}"
         for source in recipe.data
     ]
-    folders = [_scratch(each, workspace) for each in recipes.values()]
-    for each, folder in zip(recipes.values(), folders, strict=True):
+    trainings = [replace(each, seed=recipe.seed + seed) for each in recipes.values() for seed in range(seeds)]
+    folders = [_scratch(each, workspace) for each in trainings]
+    for each, folder in zip(trainings, folders, strict=True):
         if not (folder / MODEL_FILE).exists():
             train(each, folder, device=device, workspace=workspace, progress=progress)
     detectors = [load_deepsbd(str(folder), device, workspace) for folder in folders]
-    seconds = [read_model_info(folder, ["deepsbd"]).training["cpu_seconds"] for folder in folders]
     measured = _measure_together(dataset, detectors, progress)
-    rows = [
-        [name, *_cells(dataset, detector, measures), *quoted]
-        for (name, quoted), detector, measures in zip(TRAINING_SETS.items(), detectors, measured, strict=True)
-    ]
+    cells = [_cells(dataset, *pair) for pair in zip(detectors, measured, strict=True)]
+    rows, scores = [], {}
+    for place, (name, quoted) in enumerate(TRAINING_SETS.items()):
+        sharp, gradual, f1, _, recall = zip(*cells[place * seeds :][:seeds], strict=True)
+        scores[name] = [float(each or 0) for each in f1]
+        spread = f"{min(scores[name]):.3f} to {max(scores[name]):.3f}"
+        rows.append([name, *map(_mean, (sharp, gradual, f1)), spread, _mean(recall), *quoted])
     for folder in folders:  # kept until now, so that a killed experiment goes on where it was
         shutil.rmtree(folder)
     schedule = recipe.schedule
     budget = (
-        f"Each row is {describe_network(detectors[0].classifier.network.settings)} Each was trained once, "
-        f"from {recipe.name}, for {schedule.steps:,} steps of {schedule.batch} windows, on {device} "
-        f"({min(seconds):.0f} to {max(seconds):.0f} CPU-seconds). The sources are {'; '.join(sources)}."
+        f"Each row is {describe_network(detectors[0].classifier.network.settings)} It is the mean over "
+        f"{seeds} seeds of {recipe.name}, each trained for {schedule.steps:,} steps of {schedule.batch} "
+        f"windows. The sources are {'; '.join(sources)}."
     )
-    note = f"{SOURCE_OF_QUOTES} Their r is TRECVID 2003 to 2006. Intervals are over videos, not over seeds."
-    table = Table("Training sets", ["Trained on", *_COLUMNS], rows, note)
-    return Experiment("training-sets", table.title, [budget, _describe(dataset)], table)
+    columns = [(group, name.replace("95% interval", "range over seeds")) for group, name in _COLUMNS]
+    table = Table(
+        "Training sets",
+        ["Trained on", *columns],
+        rows,
+        f"{SOURCE_OF_QUOTES} Their r is TRECVID 2003 to 2006.",
+    )
+    method = [budget, _describe(dataset), *([verdict(scores)] if seeds > 1 else [])]
+    return Experiment("training-sets", table.title, method, table)
+
+
+def verdict(scores: Mapping[str, Sequence[float]]) -> str:
+    """Which training sets differ from the best by more than their seeds do."""
+    best = max(scores, key=lambda name: fmean(scores[name]))
+    behind = [name for name, each in scores.items() if max(each) < min(scores[best])]
+    level = [name for name in scores if name != best and name not in behind]
+    return (
+        f"{best} has the best mean F1. Behind it with every seed: {'; '.join(behind) or 'none'}. "
+        f"Within the spread of its seeds: {'; '.join(level) or 'none'}."
+    )
+
+
+def _mean(cells: Sequence[Cell]) -> Cell:
+    values = [each for each in cells if isinstance(each, float)]
+    return fmean(values) if values else None
 
 
 def _measure_together(

@@ -53,11 +53,10 @@ def load_deepsbd(name: str, device: str, workspace: Workspace) -> DeepSbdDetecto
 
 
 def describe_network(shape: NetworkSettings) -> str:
-    words = (
+    return (
         f"C3D_sbd at {shape.width:g} of the paper's width, with {shape.classes} classes, "
         f"on {shape.side}×{shape.side} frames."
     )
-    return words if shape.width >= 1 else f"{words} The full-width network was not run."
 
 
 def describe_model(detector: DeepSbdDetector) -> str:

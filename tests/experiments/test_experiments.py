@@ -60,16 +60,25 @@ def test_stages_writes_its_page(cli, edits):
     assert "fc6 + SVM" in cli("experiment", "stages", "--gt", edits).stdout
     page = Path("reports/deepsbd/stages.md").read_text()
     assert "| fc8 + SVM + histogram step | 1.000 | 1.000 | 1.000 |" in page
-    assert "The full-width network was not run" in page
+    assert "of the paper's width" in page
 
 
-def test_training_sets_trains_five_models_and_clears_them_away():
+def test_training_sets_trains_five_models_for_each_seed_and_clears_them_away():
     steps = []
     recipe = write_recipe(RECIPE.replace("steps = 4", "steps = 1"))
-    result = ablations.training_sets("labelled", str(recipe), progress=lambda *step: steps.append(step))
+    result = ablations.training_sets(
+        "labelled", str(recipe), seeds=2, progress=lambda *step: steps.append(step)
+    )
     assert list(by_name(result)) == ["r", "S", "S + r", "S + BT", "S + r + BT"]
-    assert steps.count(("Training", 1, 1)) == 5
+    assert steps.count(("Training", 1, 1)) == 10
     assert not list(Path("runs").rglob("*.json"))
+
+
+def test_only_sets_whose_seeds_all_fall_behind_are_called_worse():
+    scores = {"r": [0.80, 0.82], "S": [0.84, 0.87], "S + r": [0.86, 0.88]}
+    assert ablations.verdict(scores) == (
+        "S + r has the best mean F1. Behind it with every seed: r. Within the spread of its seeds: S."
+    )
 
 
 def test_speed_has_a_row_for_each_batch_size():

@@ -90,9 +90,12 @@ def test_replay_keeps_the_latest_samples_and_prefers_the_hard_ones():
     assert (drawn % 2).float().mean() == pytest.approx(0.8, abs=0.05)
 
 
-def test_a_time_limit_ends_the_training_with_a_model(recipe):
+def test_a_time_limit_ends_the_training_with_a_model_of_the_given_width(recipe):
     recipe.write_text(RECIPE.replace("steps = 12", "steps = 1000000\nminutes = 1e-9"))
-    assert json.loads((train(recipe, "model") / "model.json").read_text())["training"]["step"] == 1
+    recipe.write_text(recipe.read_text().replace("[settings]", "[settings]\narchitecture = {width = 0.5}"))
+    folder = train(recipe, "model")
+    assert json.loads((folder / "model.json").read_text())["training"]["step"] == 1
+    assert load_network(folder).head.logits.in_features == 48
 
 
 def test_training_learns_and_resumes_exactly_after_a_kill(recipe):

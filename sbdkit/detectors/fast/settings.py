@@ -21,11 +21,14 @@ def read_settings(folder: Path) -> tuple[ModelSettings, float]:
     info = read_model_info(folder, known_networks=["fast"])
     try:
         layers = Architecture(**info.settings.get("architecture", {}))
-        dilations = [tuple(map(index, each)) for each in (layers.encoder_dilations, layers.head_dilations)]
+        encoder, head = (
+            tuple(map(index, each)) for each in (layers.encoder_dilations, layers.head_dilations)
+        )
         scaling = Calibration(**info.settings.get("calibration", {}))
         offsets = {kind: float(offset) for kind, offset in scaling.offsets.items()}
         settings = ModelSettings(
-            Architecture(bool(layers.flow), *dilations), Calibration(float(scaling.slope), offsets)
+            Architecture(bool(layers.flow), encoder, head, float(layers.width)),
+            Calibration(float(scaling.slope), offsets),
         )
     except (TypeError, ValueError, AttributeError) as error:
         raise InputError(folder / MODEL_FILE, f"not the settings of a fast model ({error})") from error
