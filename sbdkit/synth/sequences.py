@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from sbdkit.core.errors import InputError, UsageError, warn
-from sbdkit.core.transitions import Kind, Transition
+from sbdkit.core.transitions import Transition
 from sbdkit.core.workspace import WorkspaceLike
 from sbdkit.synth.edits import EFFECTS, Editor
 from sbdkit.synth.footage import FootageCache
@@ -22,14 +22,13 @@ from sbdkit.synth.mattes.folder import load_mattes
 from sbdkit.synth.renderer import Renderer
 from sbdkit.synth.sources import SourceLike, load_source, without_unreadable
 from sbdkit.synth.splits import DEFAULT_MARGIN, check_seed, side_takes
-from sbdkit.synth.targets import FrameTargets, frame_targets
+from sbdkit.synth.targets import FrameTargets, frame_targets, ignoring_invisible
 from sbdkit.synth.videos import MIN_TAKE_FRAMES, Editing
 from sbdkit.video.frames import Size
 
 MAX_SEQUENCE_BYTES = 2_000_000_000
 _SIDES = range(16, 1921)
 _MAX_OVERSAMPLED_SIDE = 128
-_VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be learnt, only memorised
 
 
 class SequenceDataset(Dataset[tuple[Tensor, FrameTargets]]):
@@ -128,14 +127,9 @@ class SequenceDataset(Dataset[tuple[Tensor, FrameTargets]]):
                 edit = editor.plan(self.frames, rng)
                 for place, frame in enumerate(self._renderer.frames(edit.rows)):
                     pixels[place] = frame
-                return pixels, [_ignored_if_invisible(row, pixels) for row in edit.transitions]
+                return pixels, ignoring_invisible(edit.transitions, pixels)
             except InputError as error:
                 # Forgotten after this item, or the next would depend on what its worker had met.
                 editor = Editor(
                     without_unreadable(editor.takes, self._footage, error), self._footage, editor.style
                 )
-
-
-def _ignored_if_invisible(row: Transition, pixels: NDArray[np.uint8]) -> Transition:
-    change = np.abs(pixels[row.pre_frame].astype(np.int16) - pixels[row.post_frame]).mean()
-    return row._replace(kind=Kind.IGNORE) if change < _VISIBLE_LEVELS else row

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sbdkit.core.transitions import Kind, Transition
 
 TARGET_KINDS = ("none", "sharp", "dissolve", "fade", "wipe", "other")
+_VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be learnt, only memorised
 
 
 class FrameTargets(NamedTuple):
@@ -44,3 +46,10 @@ def frame_targets(rows: Iterable[Transition], frames: int, device: str = "cpu") 
             centre[max(row.pre_frame + row.length // 2, 0)] = 1
     arrays = (kind > 0).astype(np.float32), centre, kind, weight
     return FrameTargets(*(torch.from_numpy(array).to(device) for array in arrays))
+
+
+def ignoring_invisible(rows: Iterable[Transition], pixels: NDArray[np.uint8]) -> list[Transition]:
+    def change(row: Transition) -> float:
+        return np.abs(pixels[row.pre_frame].astype(np.int16) - pixels[row.post_frame]).mean()
+
+    return [row._replace(kind=Kind.IGNORE) if change(row) < _VISIBLE_LEVELS else row for row in rows]

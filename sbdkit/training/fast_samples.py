@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.fast.layout import CENTRE, CUT, GRADUAL, KIND_OUTPUTS, KINDS, OUTPUTS
+from sbdkit.synth.targets import ignoring_invisible
 from sbdkit.training.feed import Batch, chosen_by_chance, some_changed
 from sbdkit.training.sequences import Sequences
 
 _CUT_WEIGHT = 5  # a cut has one gap to learn from, where a gradual has many
-_VISIBLE_LEVELS = 0.35  # a join that changes the mean pixel by less cannot be learnt, only memorised
 
 
 @dataclass(frozen=True)
@@ -30,20 +29,13 @@ def make_batch(sequences: Sequences, count: int, frames: int, seed: Sequence[int
     plans = sequences.plan(count, frames, [*seed, step])
     pixels = sequences.render(plans)
     labels = [
-        _ignoring_invisible(edit.transitions, each) for (_, edit), each in zip(plans, pixels, strict=True)
+        ignoring_invisible(edit.transitions, each.numpy())
+        for (_, edit), each in zip(plans, pixels, strict=True)
     ]
     pictures = [edit.rows["old"]["picture"] for _, edit in plans]
     shown = [(int(each["clip"][0]), each["frame"].copy()) for each in pictures]
     targets = torch.from_numpy(np.stack([make_targets(each, frames) for each in labels]))
     return Batch(pixels, targets, Origins([source for source, _ in plans], shown, labels))
-
-
-def _ignoring_invisible(labels: list[Transition], frames: Tensor) -> list[Transition]:
-    changes = ((frames[row.pre_frame].float() - frames[row.post_frame]).abs().mean() for row in labels)
-    return [
-        row._replace(kind=Kind.IGNORE) if change < _VISIBLE_LEVELS else row
-        for row, change in zip(labels, changes, strict=True)
-    ]
 
 
 def make_targets(transitions: Sequence[Transition], frames: int) -> NDArray[np.float32]:
