@@ -95,7 +95,10 @@ def load_detector(
             network = read_model_info(
                 folder, known_networks=[each for each in known if each not in PEERS]
             ).network
-            return _made(pkgutil.resolve_name(known[network]), folder, device, model_hash(folder))
+            hashes = (
+                [] if network in ("fast", "deepsbd") else [model_hash(folder)]
+            )  # those hash it themselves
+            return _made(pkgutil.resolve_name(known[network]), folder, device, *hashes)
     if allow_code and (code := _CODE.fullmatch(text)):
         maker, file = _users_code(code["place"], code["name"])
         return _made(maker, None, device, source_hash(file))

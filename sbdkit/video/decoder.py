@@ -28,7 +28,8 @@ from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Pixels, Siz
 from sbdkit.video.paths import is_image_sequence, locate, only_title
 from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
 from sbdkit.video.shortcuts import FastTrack
-from sbdkit.video.sources import FrameArray, FrameSource, ImageFolder, Request
+from sbdkit.video.shortcuts.images import FastImageFolder
+from sbdkit.video.sources import FrameArray, FrameSource, Request
 from sbdkit.video.timeline import DEFAULT_RATE, Clock, Timeline
 
 Source = str | os.PathLike[str] | NDArray[Any]
@@ -103,7 +104,7 @@ class VideoReader:
         if self.location is None:
             return FrameArray(np.asarray(source), rate or DEFAULT_RATE)
         if isinstance(self.location, Path) and is_image_sequence(self.location):
-            return ImageFolder(self.location, rate or DEFAULT_RATE, self._threads)
+            return FastImageFolder(self.location, rate or DEFAULT_RATE, self._threads)
         return FastTrack(self.location, self._threads, rate, self._waiting)
 
     def __enter__(self) -> Self:

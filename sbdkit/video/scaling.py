@@ -1,6 +1,10 @@
 """From a decoded frame of any format to a small, upright RGB picture."""
 
+import ctypes
+import platform
 import threading
+from contextlib import suppress
+from importlib import import_module
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +15,7 @@ from numpy.typing import NDArray
 
 from sbdkit.video.frames import Crop, Size
 
-_CACHED_PIXELS = 1_000_000  # larger frames have left the cache by the time that they are shown
+_AV_CPU_FLAG_SLOW_GATHER = 0x2000000
 
 _PLANAR = {
     name: (np.uint16 if depth else np.uint8, shifts)
@@ -20,6 +24,24 @@ _PLANAR = {
 }
 _PACKED = {"rgb24", "bgr24", "rgba", "bgra", "gray"}
 _SLICEABLE = _PACKED | _PLANAR.keys()
+
+
+def avoid_gathers(avoid: bool = True) -> bool:
+    """Have swscale shrink rows with plain loads, which give the same pixels in half the time.
+
+    FFmpeg does so by itself only on some CPUs, and PyAV has no call for its flags. False if they cannot be
+    reached, as on Windows.
+    """
+    with suppress(ImportError, OSError, AttributeError):
+        if platform.machine() == "x86_64":
+            ffmpeg = ctypes.CDLL(import_module("av._bundle").__file__)
+            others = ffmpeg.av_get_cpu_flags() & ~_AV_CPU_FLAG_SLOW_GATHER
+            ffmpeg.av_force_cpu_flags(others | _AV_CPU_FLAG_SLOW_GATHER * avoid)
+            return True
+    return False
+
+
+avoid_gathers()  # before any scaler is set up
 
 
 class Orientation(NamedTuple):
@@ -84,16 +106,8 @@ class Scaler(threading.local):
             if frame.format.name not in _SLICEABLE:
                 frame = self._unpacker.reformat(frame, format="rgb24", threads=1)
             frame = _slice(frame, self._region)
-        elif frame.format.name in _PLANAR and frame.width * frame.height > _CACHED_PIXELS:
-            _prefetch(frame)
         small = self._scaler.reformat(frame, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1)
         return self._orientation.upright(_rgb(small))
-
-
-def _prefetch(frame: VideoFrame) -> None:
-    """swscale reads rows in an order that keeps it waiting for memory, so read them in order first."""
-    for plane in frame.planes:
-        np.frombuffer(plane, np.uint8).max()  # type: ignore[call-overload]
 
 
 def _rgb(frame: VideoFrame) -> NDArray[np.uint8]:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from fractions import Fraction
 from itertools import islice, pairwise
@@ -78,13 +77,18 @@ class FrameSource(ABC):
         self.close()
 
 
+def read_image(path: Path) -> tuple[VideoFrame, str]:
+    """With the name of its decoder."""
+    with Demuxer(path) as image:
+        return image.first_of(image.frames(image.packets())), image.stream.codec_context.name
+
+
 class ImageFolder(FrameSource):
     """One frame an image. Numbers only give the order, and an unreadable image is a lost frame."""
 
-    def __init__(self, folder: Path, rate: Fraction, threads: int) -> None:
+    def __init__(self, folder: Path, rate: Fraction) -> None:
         self._images = numbered_images(folder)
-        self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, "sbdkit-image")
+        self._decoder = ""  # of the image read last
         self._readable: list[Path] = []
         self._unread = (path for _, path in self._images)
         self._failures: dict[Path, InputError] = {}
@@ -98,12 +102,9 @@ class ImageFolder(FrameSource):
         raise min(self._failures.values(), key=str)
 
     def pictures(self, request: Request) -> Generator[Picture]:
-        paths, at_once = [path for _, path in self._images], 2 * self._threads
-        for start in range(0, len(paths), at_once):
-            frames = self._pool.map(self._read, paths[start : start + at_once])
-            for position, frame in enumerate(frames, start):
-                if frame:
-                    yield Picture(position, 1, request.convert(frame))
+        for position, (_, path) in enumerate(self._images):
+            if frame := self._read(path):
+                yield Picture(position, 1, request.convert(frame))
 
     def pick(self, indices: Sequence[int], request: Request) -> Generator[tuple[int, Pixels]]:
         for index in indices:
@@ -118,16 +119,13 @@ class ImageFolder(FrameSource):
             if frame and (pixels := request.convert(frame)) is not None:
                 yield index, pixels
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
-
     def _read(self, path: Path) -> VideoFrame | None:
         try:
-            with Demuxer(path) as image:
-                return image.first_of(image.frames(image.packets()))
+            frame, self._decoder = read_image(path)
         except InputError as error:
             self._failures[path] = error
             return None
+        return frame
 
     def warnings(self, timeline: Timeline, first_frame: int, read_to_end: bool) -> list[str]:
         found = []

@@ -1,5 +1,7 @@
 """Shortcuts save work and change nothing."""
 
+import platform
+import sys
 from pathlib import Path
 
 import av
@@ -11,6 +13,7 @@ from sbdkit.bench.stress_videos import stress_videos
 from sbdkit.bench.suites.shortcuts import compare
 from sbdkit.detectors import load_detector
 from sbdkit.video import Size, VideoReader, frames_at, write_video
+from sbdkit.video.scaling import Orientation, Scaler, avoid_gathers
 from sbdkit.video.shortcuts import gops, parallel
 from tests.support.decoding import TINY, assert_same, decode
 
@@ -173,3 +176,35 @@ def test_fine_lines_are_averaged_not_sampled():
         frame[shift::7] = 255
     write_video(Path("a.mp4"), frames, options={"qp": "0", "preset": "ultrafast"})
     assert np.abs(decode("a.mp4").pixels.astype(int) - 255 / 7).max() < 10
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuvj422p", "yuv411p", "nv12", "gray", "rgb24"])
+def test_scaling_without_gathers_gives_the_same_pixels(layout):
+    noise = np.random.default_rng(0).integers(0, 256, (360, 644, 3), np.uint8)
+    frame = av.VideoFrame.from_ndarray(noise, "rgb24").reformat(format=layout)
+    scaled = []
+    for avoid in False, True:
+        if not avoid_gathers(avoid):
+            assert (sys.platform, platform.machine()) != ("linux", "x86_64"), "PyAV has moved its library"
+            pytest.skip("FFmpeg's flags cannot be set here")
+        scaled.append([Scaler(size, Orientation())(frame) for size in (Size(48, 32), Size(300, 171))])
+    assert all(map(np.array_equal, *scaled))
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "dpx", "tif", "bmp", "tga", "exr"])
+def test_images_decoded_once_are_those_opened_one_by_one(ffmpeg, suffix):
+    codec = {"jpg": "mjpeg", "tif": "tiff", "tga": "targa"}.get(suffix, suffix)
+    ffmpeg(f"-i BASE -frames:v 24 -s 96x64 -c:v {codec} %d.{suffix}")
+    ffmpeg(f"-i BASE -frames:v 1 -c:v ppm -f image2 -update 1 3.{suffix}")  # another format and size
+    Path(f"4.{suffix}").write_bytes(b"")
+    rng = np.random.default_rng(0)
+    for number in range(5, 23):
+        data = bytearray(Path(f"{number}.{suffix}").read_bytes())
+        start = int(rng.integers(40 if number % 4 == 0 else len(data)))
+        data[start : start + 20 if number % 3 else None] = rng.bytes(20)
+        Path(f"{number}.{suffix}").write_bytes(data)
+    for end in None, "3f":
+        default, exact = (decode(f"%d.{suffix}", threads=3, exact=exact, end=end) for exact in (False, True))
+        assert np.array_equal(default.pixels, exact.pixels)
+        assert (default.timeline, default.warnings) == (exact.timeline, exact.warnings)
+        assert end or "cannot be read" in exact.warnings[0]

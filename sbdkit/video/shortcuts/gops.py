@@ -14,10 +14,12 @@ from sbdkit.video.container import Packet
 from sbdkit.video.demuxer import MAX_REORDERING, configure
 from sbdkit.video.frames import Picture
 
+# Codecs that predict no picture from another
+_INTRA = {"prores", "dnxhd", "mjpeg", "jpeg2000", "dvvideo", "ffv1", "ffvhuff", "huffyuv", "utvideo"}
 # Codecs whose keyframes, given the headers that `_HeaderLog` keeps, depend on nothing before them
 _SEPARABLE = {
     *("h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3", "wmv2", "flv1"),
-    *("prores", "dnxhd", "mjpeg", "jpeg2000", "dvvideo", "ffv1", "ffvhuff", "huffyuv", "utvideo"),
+    *_INTRA,
 }
 _COPIED_SETTINGS = (
     *("width", "height", "pix_fmt", "codec_tag", "bits_per_coded_sample", "field_order"),
@@ -64,6 +66,10 @@ class StreamFormat(NamedTuple):
     @property
     def is_separable(self) -> bool:
         return self.codec in _SEPARABLE
+
+    @property
+    def is_intra(self) -> bool:
+        return self.codec in _INTRA
 
     def new_decoder(self, headers: Headers, is_strict: bool = False) -> VideoCodecContext:
         """A strict one reports errors that it would otherwise pass over."""

@@ -35,10 +35,10 @@ _Result = tuple[GopRange, list[Picture] | None]
 
 
 def max_decoders(stream: StreamFormat) -> int:
-    """Each holds several frames. Up to about 1080p, the process should stay under 300 MB."""
-    return (
-        4 if stream.pixels > 1.5 * _FULL_HD else max(2, 3 * _FULL_HD // (stream.pixels * stream.sample_bytes))
-    )
+    """Up to about 1080p, the process should stay under 300 MB. Without reference frames, more fit in that."""
+    at_full_hd = 10 if stream.is_intra else 3
+    fewest = 4 if stream.pixels > 1.5 * _FULL_HD else 2
+    return max(fewest, at_full_hd * _FULL_HD // (stream.pixels * stream.sample_bytes))
 
 
 def decode_range(
