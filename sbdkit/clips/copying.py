@@ -1,23 +1,32 @@
 """Clips without encoding again, which can begin only at keyframes."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import ffmpeg
 import numpy as np
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import PictureType
 
-from sbdkit.clips.tool import SOURCE, run_ffmpeg
+from sbdkit.clips.files import ClipFile, timecode_at
+from sbdkit.clips.tool import SOURCE, Rewrite, rewrite_all, run_ffmpeg
 from sbdkit.core.errors import InputError
 from sbdkit.core.results import Detection
 from sbdkit.core.shots import Shot
 from sbdkit.detectors.scanning import TIMES_ONLY, Options, scan_video
-from sbdkit.video.demuxer import Demuxer
+from sbdkit.video.container import Packet
+from sbdkit.video.demuxer import Demuxer, configure, decode
 from sbdkit.video.timeline import Timeline
 
-_KEPT_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".m2ts", ".mts", ".h264", ".hevc"}
+_TIMECODE_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm"}
+_STREAM_SUFFIXES = {".ts", ".m2ts", ".mts", ".h264", ".hevc"}
+_KEPT_SUFFIXES = {".avi", *_TIMECODE_SUFFIXES, *_STREAM_SUFFIXES}
 _SUFFIX_FOR = {
     ".mpg": ".ts",
     ".mpeg": ".ts",
@@ -52,9 +61,10 @@ class _Keyframe(NamedTuple):
 
 
 class Copied(NamedTuple):
-    file: str
     frames: Shot
     shots: range  # the indices of those that begin in it, or that it was cut for
+    file: ClipFile
+    leading: int  # frames before its keyframe that it holds too, and that seldom decode
 
 
 def copy_suffix(source: Path) -> str:
@@ -67,11 +77,7 @@ def copy_clips(source: Path, detection: Detection, folder: Path) -> list[Copied]
     """Each clip runs from a shot's first keyframe, so never from the shot before, to the next clip."""
     shots = detection.shots
     timeline, keyframes = _timeline_and_keyframes(source, detection)
-    starts: dict[int, _Keyframe] = {}
-    for index, shot in enumerate(shots):
-        keyframe = _next_keyframe(keyframes, shot.first_frame)
-        if keyframe and keyframe.frame <= shot.last_frame:
-            starts[index] = keyframe
+    starts = _starts(source, shots, keyframes)
     if not starts:
         raise InputError(source, "no shot holds a keyframe, so nothing can be copied; leave out --copy")
     closing = _next_keyframe(keyframes, shots[-1].last_frame + 1)
@@ -81,14 +87,79 @@ def copy_clips(source: Path, detection: Detection, folder: Path) -> list[Copied]
     if len(list(folder.iterdir())) != len(cuts) + 1:
         raise InputError(source, "ffmpeg finds other keyframes in it than were expected; leave out --copy")
 
-    copied, indices = [], [*starts, len(shots)]
+    copied, indices, rate = [], [*starts, len(shots)], detection.rate or timeline.usual_rate
     first_file = int(starts[indices[0]].packet > 0)
     for place, (index, keyframe) in enumerate(starts.items()):
         following = starts.get(indices[place + 1], closing)
         stop = following.frame - following.leading if following else len(timeline)
         frames = Shot(keyframe.frame, stop - 1, timeline.time(keyframe.frame), timeline.time(stop))
-        copied.append(Copied(f"{first_file + place}{suffix}", frames, range(index, indices[place + 1])))
+        timecode = timecode_at(detection.timecode, rate, frames.start_time, rate)
+        file = ClipFile(
+            folder / f"{first_file + place}{suffix}", frames.frames, detection.size, rate, timecode
+        )
+        copied.append(Copied(frames, range(index, indices[place + 1]), file, keyframe.leading))
     return copied
+
+
+def finish_copies(copies: Sequence[Copied], detection: Detection, threads: int) -> list[Copied | None]:
+    """Give each its own timecode, then decode it. None for one that does not give the frames it states."""
+    rewrites = [
+        Rewrite(
+            file.path,
+            [ffmpeg.input(file.path.name, copyts=None)[kind] for kind in ("v", "a?", "s?")],
+            {"codec": "copy", "avoid_negative_ts": "disabled", "strict": "unofficial"}
+            | dict.fromkeys(("metadata", "metadata:s:v"), f"timecode={file.timecode}"),
+        )
+        for file in (copy.file for copy in copies)
+        if file.timecode and file.path.suffix in _TIMECODE_SUFFIXES
+    ]
+    rewrite_all(rewrites, threads, str(detection.path))
+
+    def checked(copy: Copied) -> Copied | None:
+        decoded, stated = _decoded_frames(copy.file.path), copy.frames
+        if copy.leading and decoded == stated.frames + copy.leading:  # they need nothing before the keyframe
+            first = stated.first_frame - copy.leading
+            stated = stated._replace(first_frame=first, start_time=detection.timeline.time(first))
+        file = copy.file._replace(frames=decoded)
+        return copy._replace(frames=stated, file=file) if decoded == stated.frames else None
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(checked, copies))
+
+
+def _decoded_frames(path: Path) -> int:
+    try:
+        with Demuxer(path) as demuxer:
+            codec = configure(demuxer.stream.codec_context, {"skip_loop_filter": "all"})  # it only smooths
+            return sum(1 for _ in decode(codec, demuxer.packets(), path, demuxer.damage))
+    except InputError:
+        return 0
+
+
+def _starts(source: Path, shots: Sequence[Shot], keyframes: list[_Keyframe]) -> dict[int, _Keyframe]:
+    """By shot, the first keyframe that is a picture by itself. With intra refresh, most only begin one."""
+    starts: dict[int, _Keyframe] = {}
+    firsts, by_packet = [shot.first_frame for shot in shots], {each.packet: each for each in keyframes}
+    with Demuxer(source) as demuxer:
+        codec = configure(demuxer.stream.codec_context)
+        for place, (packet, following) in enumerate(pairwise(chain(demuxer.packets(), [None]))):
+            if packet is None or not (keyframe := by_packet.get(place)):
+                continue
+            index = bisect_right(firsts, keyframe.frame) - 1
+            is_wanted = index >= 0 and index not in starts and keyframe.frame <= shots[index].last_frame
+            # The next packet may be the frame's second field.
+            if is_wanted and (codec.name != "h264" or _is_whole(codec, packet, following)):
+                starts[index] = keyframe
+    return starts
+
+
+def _is_whole(codec: VideoCodecContext, keyframe: Packet, following: "Packet | None") -> bool:
+    codec.flush_buffers()
+    frames = []
+    for packet in keyframe, following, None:
+        with suppress(av.FFmpegError):
+            frames += codec.decode(packet and av.Packet(bytes(packet)))  # anew, or an edit list may hide it
+    return any(frame.pict_type == PictureType.I and not frame.is_corrupt for frame in frames)
 
 
 def _next_keyframe(keyframes: list[_Keyframe], frame: int) -> _Keyframe | None:
@@ -128,9 +199,12 @@ def _counted_keyframes(packets: list[_Packet]) -> Iterator[_Keyframe]:
 
 def _cut(source: Path, stream_index: int | None, packets: list[int], suffix: str, folder: Path) -> None:
     whole = ffmpeg.input(SOURCE, protocol_whitelist="file")
+    # These state the codec's parameters among the pictures, and not always before every keyframe.
+    headers = {"bsf:v": "dump_extra=freq=keyframe"} if suffix in _STREAM_SUFFIXES else {}
     segments = ffmpeg.output(
         whole[str(stream_index)],
         whole["a?"],
+        *[whole["s?"]] * (suffix == source.suffix.lower()),  # another container may not hold them
         f"%d{suffix}",
         codec="copy",
         copyinkf=None,
@@ -138,5 +212,7 @@ def _cut(source: Path, stream_index: int | None, packets: list[int], suffix: str
         segment_frames=",".join(map(str, packets or [_NEVER])),
         reset_timestamps=1,
         avoid_negative_ts="disabled",
+        segment_format_options="strict=unofficial",  # or MP4 would lose a projection
+        **headers,
     )
     run_ffmpeg(segments, folder, str(source))

@@ -1,45 +1,56 @@
-"""Exact clips: the pictures in one pass, then ffmpeg adds the sound to several clips at a time."""
+"""Exact clips: the pictures in one pass, then ffmpeg adds sound and subtitles to several clips at a time."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 
 import av
 import ffmpeg
 
-from sbdkit.clips.pictures import Encoding, encode_pictures
-from sbdkit.clips.sound import decode_sound, with_sound
-from sbdkit.clips.tool import run_ffmpeg
+from sbdkit.clips.files import ClipFile
+from sbdkit.clips.pictures import Cut, Encoding, encode_pictures
+from sbdkit.clips.sound import Sound, decode_sound, sound_tracks
+from sbdkit.clips.subtitles import Subtitles, write_subtitles
+from sbdkit.clips.tool import Rewrite, rewrite_all
 from sbdkit.core.errors import InputError
-from sbdkit.core.progress import Progress, usable_cores
+from sbdkit.core.progress import Progress
 from sbdkit.core.shots import Shot
 from sbdkit.video.decoder import VideoReader
 
-_MAX_INPUTS = 64  # of one ffmpeg process: far below the usual limits on open files and command length
+_MAX_X264_THREADS = 16
 
 
 def encode_clips(
-    reader: VideoReader, spans: Sequence[range], encoding: Encoding, folder: Path, progress: Progress
-) -> list[Shot]:
-    """Write `INDEX.mp4` for each span that the video reaches, and return what each holds."""
+    reader: VideoReader, cuts: Sequence[Cut], encoding: Encoding, cores: int, folder: Path, progress: Progress
+) -> list[ClipFile]:
+    threads = min(_MAX_X264_THREADS, max(3, cores * 3 // 2))
     try:
-        shots, stretches = encode_pictures(reader, spans, encoding, folder, progress)
+        files, stretches = encode_pictures(reader, cuts, encoding, threads, folder, progress)
     except av.FFmpegError as error:
         raise InputError(reader.name, f"its clips cannot be written ({error.strerror})") from error
-    sounds = []
-    if shots and reader.location and reader.stream_index is not None:
-        sounds = decode_sound(reader.location, stretches, shots[-1].end_time, folder)
+    if not files or not reader.location or reader.stream_index is None:
+        return files
+    shots = [cut.frames for cut in cuts]
+    sounds = decode_sound(reader.location, stretches, shots[-1].end_time, folder)
+    subtitles = write_subtitles(
+        reader.location, stretches[0].shift if stretches else Fraction(), shots, folder
+    )
+    rewrites = [
+        _with_tracks(file, shot, sounds, tracks)
+        for file, shot, tracks in zip(files, shots, subtitles, strict=True)
+        if sounds or tracks or file.has_side_data
+    ]
+    rewrite_all(rewrites, cores, reader.name, progress)
+    return files
 
-    def finish(indices: range) -> None:
-        clips = [with_sound(index, shots[index], sounds) for index in indices]
-        run_ffmpeg(ffmpeg.merge_outputs(*clips), folder, reader.name)
-        for index in indices:
-            (folder / f"{index}.silent.mp4").unlink()
 
-    batches = max(usable_cores() if sounds else 1, len(shots) * (1 + len(sounds)) // _MAX_INPUTS + 1)
-    batches = min(batches, len(shots))
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        finished = pool.map(finish, (range(first, len(shots), batches) for first in range(batches)))
-        for done, _ in enumerate(finished, 1):
-            progress("Adding sound", done, batches)
-    return shots
+def _with_tracks(
+    file: ClipFile, shot: Shot, sounds: Sequence[Sound], subtitles: Sequence[Subtitles]
+) -> Rewrite:
+    streams = [ffmpeg.input(file.path.name).video]
+    options = {"vcodec": "copy", "acodec": "aac", "scodec": "mov_text", "movflags": "+faststart"}
+    texts = ((ffmpeg.input(each.file, format="srt")["s"], each.language) for each in subtitles)
+    for stream, language in (*sound_tracks(shot, sounds), *texts):
+        options[f"metadata:s:{len(streams)}"] = f"language={language}"
+        streams.append(stream)
+    return Rewrite(file.path, streams, options | ({"strict": "unofficial"} if file.has_side_data else {}))

@@ -1,6 +1,6 @@
 """Giving each clip its part of every audio track, to the sample."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -117,9 +117,8 @@ class _Track:
         return self._sound._replace(language=metadata.get("language", "und"))
 
 
-def with_sound(index: int, shot: Shot, sounds: Sequence[Sound]) -> Any:
-    """The part of an ffmpeg command that turns `INDEX.silent.mp4` into `INDEX.mp4`."""
-    streams, tags = [ffmpeg.input(f"{index}.silent.mp4").video], {}
+def sound_tracks(shot: Shot, sounds: Sequence[Sound]) -> Iterator[tuple[Any, str]]:
+    """A clip's tracks for an ffmpeg command, each with its language."""
     for sound in sounds:
         part = ffmpeg.input(
             sound.file,
@@ -129,10 +128,7 @@ def with_sound(index: int, shot: Shot, sounds: Sequence[Sound]) -> Any:
             skip_initial_bytes=sound.offset(shot.start_time),
             t=f"{max(float(shot.duration), 0.001):.6f}",
         )
-        for track in _encodable(part.audio, sound.channels):
-            tags[f"metadata:s:a:{len(streams) - 1}"] = f"language={sound.language}"
-            streams.append(track)
-    return ffmpeg.output(*streams, f"{index}.mp4", vcodec="copy", acodec="aac", movflags="+faststart", **tags)
+        yield from ((track, sound.language) for track in _encodable(part.audio, sound.channels))
 
 
 def _encodable(track: Any, channels: int) -> list[Any]:

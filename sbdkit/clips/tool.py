@@ -2,13 +2,20 @@
 
 import shutil
 import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import ffmpeg
 
 from sbdkit.core.errors import InputError, SbdkitError
+from sbdkit.core.progress import Progress, no_progress
 
 SOURCE = "<the video>"
 """Stands for the video in a command, because ffmpeg-python fails on a name that is not valid Unicode."""
+
+_MAX_INPUTS = 64  # of one ffmpeg process: far below the usual limits on open files and command length
 
 
 def find_ffmpeg() -> str:
@@ -28,3 +35,31 @@ def run_ffmpeg(graph: Any, folder: Path, video: str) -> None:
     if done.returncode:
         first_line = done.stderr.strip().partition("\n")[0]
         raise InputError(video, f"ffmpeg failed: {first_line or f'status {done.returncode}'}")
+
+
+class Rewrite(NamedTuple):
+    """A file that ffmpeg is to write again, from these streams and with these options."""
+
+    file: Path
+    streams: Sequence[Any]
+    options: dict[str, Any]
+
+
+def rewrite_all(
+    rewrites: Sequence[Rewrite], processes: int, video: str, progress: Progress = no_progress
+) -> None:
+    """Several files of one folder to a process, since starting one takes longer than most of them."""
+
+    def rewrite(batch: Sequence[Rewrite]) -> None:
+        outputs = (ffmpeg.output(*each.streams, f"new-{each.file.name}", **each.options) for each in batch)
+        run_ffmpeg(ffmpeg.merge_outputs(*outputs), batch[0].file.parent, video)
+        for each in batch:
+            each.file.with_name(f"new-{each.file.name}").replace(each.file)
+
+    inputs = sum(len(each.streams) for each in rewrites)
+    batches = min(len(rewrites), max(processes, inputs // _MAX_INPUTS + 1))
+    with ThreadPoolExecutor(processes) as pool:
+        for done, _ in enumerate(
+            pool.map(rewrite, (rewrites[first::batches] for first in range(batches))), 1
+        ):
+            progress("Finishing clips", done, batches)

@@ -19,10 +19,10 @@ FRAME_MEASURES = np.dtype(
         ("brightness", "<i2"),  # the mean
         ("contrast", "<i2"),  # the standard deviation
         ("spread", "<i2"),  # from the darkest pixel to the brightest
+        ("drift", "<i2"),  # the largest change over `DRIFT_FRAMES`
         # Of the whole picture.
         ("motion", "<i2"),  # the mean change from the frame before, in ten-thousandths
-        ("drift", "<i2"),  # the largest change over `DRIFT_FRAMES`, in thousandths
-        ("graphic", "<i2"),  # the probability, in hundredths
+        ("graphic", "<i2"),  # the probability, in hundredths; -1 between the frames that are judged
         # A border's depth in thousandths of the side. If negative, no edge shows, but that much is flat.
         *((side, "<i2") for side in SIDES),
     ]
@@ -31,18 +31,29 @@ FrameMeasures = NDArray[Any]
 """A record of `FRAME_MEASURES` for each frame."""
 
 DRIFT_FRAMES = 12
+SAMPLE_FRAMES = 16  # graphics and borders are judged this often, and after each jump in the picture
 FILTERS = ("blank", "still", "graphic")
 """The flags of a shot, in the order in which they are given as the reason to skip it."""
+MEASURE_COLUMNS = (
+    *("brightness", "contrast", "motion"),
+    *("picture_x", "picture_y", "picture_width", "picture_height"),
+    *FILTERS,
+    "inner_score",
+)
 
-_BLANK_SPREAD = 40
-_STILL_DRIFT = 24
-_STILL_MOTION = 8
-_GRAPHIC_SCORE = 50
+_BLANK_SPREAD = 32
+_STILL_DRIFT = 32
+_STILL_MOTION = 6
+_GRAPHIC_ODDS = 1.5
+_USUAL_MOTION = 100
 _BORDER_SLACK = 32  # a pixel of the measured size
-_FADE_START = 0.3  # the most contrast that a fade has at its blank end, as a share of what it reaches
-_MIN_FADE_CONTRAST = 15
+_MIN_FADE_GAIN = 2.5  # of contrast, since a fade's outermost frame need not be quite blank
+_MIN_FADE_RISE = 15
+_CLEAR_FADE_BRIGHTNESS = 300
 _MAX_FADE_STEP = 0.6  # of the whole rise: more than that in one frame is a cut
 _MAX_FADE_SECONDS = 10
+_MAX_PART_FADE_SECONDS = 2  # where no frame is flat, a slower rise is likelier a dark shot
+_FLAT = 8
 
 
 class Rectangle(NamedTuple):
@@ -66,23 +77,31 @@ class ShotMeasures(NamedTuple):
     graphic: bool  # a title card, logo or slide
     inner_score: float  # the highest score of a transition inside it, or 0
 
+    def columns(self) -> dict[str, Any]:
+        """As tables have them."""
+        picture = {f"picture_{name}": value for name, value in self.picture._asdict().items()}
+        values = self._asdict() | picture | {"inner_score": round(self.inner_score, 6)}
+        return {name: values[name] for name in MEASURE_COLUMNS}
+
 
 def measure_shots(
     frames: FrameMeasures, shots: Sequence[Shot], size: Size, inner_scores: Sequence[float]
 ) -> list[ShotMeasures]:
     parts = [frames[shot.first_frame : shot.last_frame + 1] for shot in shots]
-    usual = {side: _usual_border([part[side] for part in parts]) for side in SIDES}
-    return [_measure(part, size, usual, score) for part, score in zip(parts, inner_scores, strict=True)]
+    graphics = [_is_graphic(frames, shot) for shot in shots]
+    footage = [part for part, graphic in zip(parts, graphics, strict=True) if not graphic]
+    usual = {side: _usual_border([part[side] for part in footage]) for side in SIDES}
+    return [_measure(*each, size, usual) for each in zip(parts, graphics, inner_scores, strict=True)]
 
 
-def _measure(frames: FrameMeasures, size: Size, usual: dict[str, int], inner_score: float) -> ShotMeasures:
-    # The first frames' changes are from the shot before.
-    motion, drift = frames["motion"][1:], frames["drift"][DRIFT_FRAMES:]
-    mean_motion = float(motion.mean()) if len(motion) else 0.0
+def _measure(
+    frames: FrameMeasures, graphic: bool, inner_score: float, size: Size, usual: dict[str, int]
+) -> ShotMeasures:
+    mean_motion, drift = _motion(frames), frames["drift"][DRIFT_FRAMES:]
     blank = _quantile(frames["spread"], 0.8) <= _BLANK_SPREAD
-    still = _quantile(drift, 0.9) <= _STILL_DRIFT if len(drift) else mean_motion <= _STILL_MOTION
+    still = _quantile(drift, 0.8) <= _STILL_DRIFT if len(drift) else mean_motion <= _STILL_MOTION
     left, top, right, bottom = (
-        round(_border(frames[side], usual[side]) * pixels / 1000)
+        round(_border(frames[side], usual[side], graphic) * pixels / 1000)
         for side, pixels in zip(SIDES, (*size, *size), strict=True)
     )
     picture = Rectangle(left, top, size.width - left - right, size.height - top - bottom)
@@ -93,9 +112,25 @@ def _measure(frames: FrameMeasures, size: Size, usual: dict[str, int], inner_sco
         picture if min(picture[2:]) >= 16 else Rectangle(0, 0, *size),
         blank,
         still,
-        not blank and float(frames["graphic"].mean()) >= _GRAPHIC_SCORE,
+        graphic and not blank,
         inner_score,
     )
+
+
+def _motion(frames: FrameMeasures) -> float:
+    """The first frame's is from the shot before."""
+    return float(frames["motion"][1:].mean()) if len(frames) > 1 else 0.0
+
+
+def _is_graphic(frames: FrameMeasures, shot: Shot) -> bool:
+    """The network sees single frames, so it is believed less the more the shot moves."""
+    own = frames[shot.first_frame : shot.last_frame + 1]
+    judged = own["graphic"][(own["graphic"] >= 0) & (own["spread"] > _BLANK_SPREAD)]
+    if not len(judged):  # then the picture has not jumped since the last that was
+        earlier = frames["graphic"][max(0, shot.first_frame - SAMPLE_FRAMES) : shot.last_frame + 1]
+        judged = earlier[earlier >= 0][-1:]
+    percent = float(judged.sum()) / max(1, len(judged))
+    return (percent + 1) / (101 - percent) >= _GRAPHIC_ODDS * (0.1 + _motion(own) / _USUAL_MOTION)
 
 
 def _quantile(values: NDArray[Any], share: float) -> int:
@@ -120,35 +155,40 @@ def _usual_border(shots: Sequence[NDArray[Any]]) -> int:
     return _quantile(np.repeat(list(frames), list(frames.values())), 0.5) if frames else 0
 
 
-def _border(depths: NDArray[Any], usual: int) -> int:
-    """A shot that shows no edge has the video's, if that would hide none of it."""
-    if (edge := _edge(depths)) is None:
+def _border(depths: NDArray[Any], usual: int, is_graphic: bool) -> int:
+    """A shot that shows no edge, or only that of its text, has the video's, if that hides none of it."""
+    if is_graphic or (edge := _edge(depths)) is None:
         return usual if usual <= _quantile(np.abs(depths), 0.1) + _BORDER_SLACK else 0
     return usual if edge and usual and abs(edge - usual) <= _BORDER_SLACK // 2 else edge
 
 
 def without_outer_fades(frames: FrameMeasures, examined: range, rate: Fraction) -> range:
     """What is left of the frames between a fade in at their start and a fade out at their end."""
-    contrast = frames["contrast"][examined.start : examined.stop].astype(np.int32)
-    opening, closing = _fade_in(contrast, rate), _fade_in(contrast[::-1], rate)
-    return examined[opening : len(examined) - closing] or examined
+    seen = frames[examined.start : examined.stop]
+    return examined[_fade_in(seen, rate) : len(examined) - _fade_in(seen[::-1], rate)] or examined
 
 
-def _fade_in(contrast: NDArray[np.int32], rate: Fraction) -> int:
-    """The number of frames before contrast stops rising from next to nothing, or 0 if it does not do that."""
-    start = int((contrast > contrast[0] + 2).argmax()) - 1  # the last blank frame
-    if start < 0:
+def _fade_in(frames: FrameMeasures, rate: Fraction) -> int:
+    """Its number of frames. Contrast may go on rising after it, as when a camera tilts down from the sky."""
+    length = _rise(frames["contrast"].astype(np.int32), rate)
+    change = np.abs(frames["brightness"].astype(np.int32) - frames["brightness"][0])
+    settled = _rise(change, rate) if length else 0
+    return min(length, settled) if change[settled] >= _CLEAR_FADE_BRIGHTNESS else length
+
+
+def _rise(levels: NDArray[np.int32], rate: Fraction) -> int:
+    """The number of frames before levels stop rising from next to nothing, or 0 if they do not do that."""
+    start = int((levels > levels[0] + 2).argmax()) - 1  # the last frame of a blank, if there is one
+    if start < 0 or levels[0] > _MIN_FADE_RISE * (1 if start > 2 else 3):
         return 0
-    rise = contrast[start : start + round(_MAX_FADE_SECONDS * rate)]
-    reach, end = max(3, round(rate / 6)), 1  # far enough to see past repeated frames
-    while end < len(rise) - 1:
-        ahead = rise[end + 1 : end + 1 + reach]
-        pace = (rise[end] - rise[0]) / end
-        is_cut = ahead[0] - rise[end] > max(4 * pace, 2 * _MIN_FADE_CONTRAST) and end > reach
+    seconds = _MAX_FADE_SECONDS if levels[0] <= _FLAT else _MAX_PART_FADE_SECONDS
+    rise = levels[start : start + round(seconds * rate)] - levels[0]
+    for end in range(max(1, int((rise >= _MIN_FADE_RISE).argmax())), len(rise) - 1):
+        # Far enough to see past repeated frames, and past the steps of a slow fade
+        ahead, pace = rise[end + 1 : end + 1 + max(3, round(rate / 6), end // 8)], rise[end] / end
+        is_cut = end > 3 and ahead[0] - rise[end] > max(4 * pace, 2 * _MIN_FADE_RISE)
         if is_cut or ahead.max() - rise[end] <= 0.25 * pace * min(len(ahead), end):
-            break
-        end += 1
-    if len(rise) < 3 or end >= len(rise) - 1 or rise[end] < _MIN_FADE_CONTRAST:
-        return 0
-    is_gradual = np.diff(rise[: end + 1]).max() <= _MAX_FADE_STEP * (rise[end] - rise[0])
-    return start + end if is_gradual and rise[0] <= _FADE_START * rise[end] else 0
+            is_gradual = np.diff(rise[: end + 1]).max() <= _MAX_FADE_STEP * rise[end]
+            is_deep = rise[end] >= max(_MIN_FADE_RISE, _MIN_FADE_GAIN * levels[0])
+            return start + end if is_gradual and is_deep else 0
+    return 0

@@ -158,7 +158,7 @@ class Detection(Video):
         return self.measure(self.shots)
 
     def measure(self, shots: Sequence[Shot]) -> list[ShotMeasures]:
-        """The same for any stretches, in order, of the frames examined."""
+        """The same for any stretches, in order, that begin among the frames examined."""
         firsts, scores = [shot.first_frame for shot in shots], [0.0] * len(shots)
         for row in self.candidates:
             # It is inside a shot that holds a blended frame of it, or both sides of it.

@@ -7,8 +7,16 @@ from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
-from sbdkit.core.measures import DRIFT_FRAMES, FRAME_MEASURES, MEASURED_SIZE, SIDES, FrameMeasures
+from sbdkit.core.measures import (
+    DRIFT_FRAMES,
+    FRAME_MEASURES,
+    MEASURED_SIZE,
+    SAMPLE_FRAMES,
+    SIDES,
+    FrameMeasures,
+)
 from sbdkit.core.media import Size
+from sbdkit.detectors.graphics import graphic_probabilities
 from sbdkit.video.frames import CropLike
 
 Luma = NDArray[np.uint8]
@@ -16,7 +24,6 @@ Luma = NDArray[np.uint8]
 
 _BLOCK_FRAMES = 384  # enough to make NumPy's cost for a call small
 _MIDDLE = np.s_[:, 5:-5, 7:-7]
-_SAMPLE_EVERY = 8  # frames, for what costs more; and after each jump in the picture
 _JUMP = 100  # of `motion`
 _BORDER_LEVELS = 6
 _DARK = 24
@@ -75,14 +82,17 @@ class FrameMeter:
         _measure_levels(luma, frames)
         change = _distance(luma, known[DRIFT_FRAMES - 1 : -1])
         frames["motion"] = np.rint(_rows(change).sum(1, np.uint32) * (10_000 / 255 / change[0].size))
-        frames["drift"] = np.rint(_rows(_distance(luma, known[:-DRIFT_FRAMES])).max(1) * (1000 / 255))
+        frames["drift"] = np.rint(
+            _rows(_distance(luma, known[:-DRIFT_FRAMES])[_MIDDLE]).max(1) * (1000 / 255)
+        )
 
         last = self._done[-1][-1:] if self._done else frames[:1]
         earlier = np.append(last["motion"], frames["motion"][:-1])
         is_sample = frames["motion"] > np.maximum(_JUMP, 3 * earlier)
-        is_sample[-self._count % _SAMPLE_EVERY :: _SAMPLE_EVERY] = True
+        is_sample[-self._count % SAMPLE_FRAMES :: SAMPLE_FRAMES] = True
         for name, values in _sampled(luma[is_sample]).items():
             frames[name] = np.append(last[name], values)[is_sample.cumsum()]
+        frames["graphic"][~is_sample] = -1
         self._done.append(frames)
         self._count += len(frames)
 
@@ -106,7 +116,9 @@ def _measure_levels(luma: Luma, frames: FrameMeasures) -> None:
 
 
 def _sampled(luma: Luma) -> dict[str, NDArray[Any]]:
-    return _borders(luma) if len(luma) else dict.fromkeys(SIDES, np.zeros(0))
+    if not len(luma):
+        return dict.fromkeys((*SIDES, "graphic"), np.zeros(0))
+    return _borders(luma) | {"graphic": np.rint(100 * graphic_probabilities(luma))}
 
 
 def _borders(luma: Luma) -> dict[str, NDArray[Any]]:

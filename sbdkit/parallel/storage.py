@@ -49,28 +49,28 @@ def list_files(uri: str) -> tuple[list[StoredFile], bool]:
         named = sorted(
             (PurePosixPath(each.path).relative_to(root), each.size, each.mtime_ns) for each in files
         )
-    return [StoredFile(_below(uri, name), name, size, time or 0) for name, size, time in named], True
+    return [StoredFile(below(uri, name), name, size, time or 0) for name, size, time in named], True
 
 
 @contextmanager
 def downloaded(uri: str) -> Iterator[Path]:
     """A local copy for the length of the block, since a decoder must be able to seek."""
     with tempfile.TemporaryDirectory(prefix="sbdkit-") as scratch:
-        yield _download(uri, Path(scratch, _last_part(uri)))
+        yield download(uri, Path(scratch, _last_part(uri)))
 
 
 def mirrored(place: str, staging: Path) -> str:
     """`place`, or for a URI a copy of its tree under `staging`. Later calls fetch only changes."""
     if not is_storage_uri(place):
         return place
-    root = _stand_in(place, staging, "mirror")
+    root = stand_in(place, staging, "mirror")
     wanted = {root / file.name: file for file in list_files(place)[0] if ".." not in file.name.parts}
     for copy in root.rglob("*"):
         if copy.is_file() and (copy not in wanted or file_stamp(copy) != wanted[copy].stamp):
             copy.unlink()
     for copy, file in wanted.items():
         if not copy.exists():
-            os.utime(_download(file.uri, copy), ns=(file.modified_ns, file.modified_ns))
+            os.utime(download(file.uri, copy), ns=(file.modified_ns, file.modified_ns))
     return str(root)
 
 
@@ -85,21 +85,26 @@ def staged(place: str | os.PathLike[str], staging: Path, overwrite: bool = False
         yield Path(place)
         return
     uri = Url(place)
-    if not is_storage_uri(uri):
-        raise UsageError(f"{uri}: cannot be written to; use a path, or one of {', '.join(_SCHEMES)}")
-    with _file_system(uri) as (system, root):  # a wrong bucket or key should stop the job before its work
-        is_there = system.get_file_info(root).type.name != "NotFound"
-    if is_there and not overwrite and list_files(uri)[0]:
+    if files_in_output(uri) and not overwrite:
         raise InputError(uri, "already holds files: choose another name, or give detect or synth --overwrite")
-    local = _stand_in(uri, staging, "staged")
+    local = stand_in(uri, staging, "staged")
     local.parent.mkdir(parents=True, exist_ok=True)
     yield local
     if local.exists():
-        _upload(local, uri)
+        upload(local, uri)
     shutil.rmtree(local.parent)
 
 
-def _stand_in(uri: str, staging: Path, purpose: str) -> Path:
+def files_in_output(uri: Url) -> list[StoredFile]:
+    """Asked before a job, which a wrong bucket or key should stop before its work."""
+    if not is_storage_uri(uri):
+        raise UsageError(f"{uri}: cannot be written to; use a path, or one of {', '.join(_SCHEMES)}")
+    with _file_system(uri) as (system, root):
+        is_there = system.get_file_info(root).type.name != "NotFound"
+    return list_files(uri)[0] if is_there else []
+
+
+def stand_in(uri: str, staging: Path, purpose: str) -> Path:
     digest = hashlib.sha256(os.fsencode(Url(uri).identity)).hexdigest()
     return staging / f".{purpose}-{digest[:16]}" / _last_part(uri)
 
@@ -108,7 +113,7 @@ def _last_part(uri: str) -> str:
     return PurePosixPath(unquote(Url(uri).place.partition("/")[2])).name.lstrip(".") or "root"
 
 
-def _download(uri: str, copy: Path) -> Path:
+def download(uri: str, copy: Path) -> Path:
     with (
         _file_system(uri) as (system, path),
         system.open_input_stream(path, compression=None) as source,
@@ -121,7 +126,7 @@ def _download(uri: str, copy: Path) -> Path:
     return copy
 
 
-def _upload(local: Path, uri: str) -> None:
+def upload(local: Path, uri: str) -> None:
     """Copy a file to `uri`, or a tree's files below it."""
     with _file_system(uri) as (system, root):
         for file in sorted(local.rglob("*")) if local.is_dir() else [local]:
@@ -135,7 +140,7 @@ def _upload(local: Path, uri: str) -> None:
                     shutil.copyfileobj(source, target, _CHUNK_BYTES)
 
 
-def _below(uri: str, name: PurePosixPath) -> Url:
+def below(uri: str, name: PurePosixPath) -> Url:
     url = Url(uri)
     return Url(f"{url.scheme}{url.login}{url.place.rstrip('/')}/{quote(str(name))}{url.query}")
 

@@ -75,9 +75,7 @@ class VideoReader:
         self._waiting = Waiting(lambda: self._is_abandoned or bool(stop and stop.is_set()), live)
         self.was_stopped = False  # the batches ended because of `stop`
         with ExitStack() as stack:
-            self._source = stack.enter_context(
-                self._open(source, None if rate is None else _parse_rate(rate))
-            )
+            self._source = stack.enter_context(self._open(source, None if rate is None else parse_rate(rate)))
             first = self._source.first_frame()
             self._resources = stack.pop_all()
         self.orientation = Orientation.of(first)
@@ -348,7 +346,7 @@ def _location(source: Source) -> str | Path | None:
     return (is_folder and only_title(Path(location))) or location
 
 
-def _parse_rate(value: RateLike) -> Fraction:
+def parse_rate(value: RateLike) -> Fraction:
     try:
         rate = Fraction(str(value)).limit_denominator(100_000)
     except (ValueError, ZeroDivisionError):

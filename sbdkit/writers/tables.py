@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from sbdkit.core.csv_text import csv_text
+from sbdkit.core.measures import MEASURE_COLUMNS
 from sbdkit.core.results import Detection
 from sbdkit.core.wording import aligned, one_line
 from sbdkit.writers.common import clock_time, openings, source_timecode, summary
@@ -51,7 +52,7 @@ def transitions_csv(detections: Iterable[Detection], timecode: bool = False) -> 
 
 
 def shots_csv(detections: Iterable[Detection], timecode: bool = False) -> Iterator[str]:
-    yield csv_text([_SHOT_COLUMNS + ("start_timecode", "end_timecode") * timecode])
+    yield csv_text([_SHOT_COLUMNS + MEASURE_COLUMNS + ("start_timecode", "end_timecode") * timecode])
     for detection in detections:
         labels = _labeller(detection, timecode)
         yield csv_text(
@@ -62,6 +63,7 @@ def shots_csv(detections: Iterable[Detection], timecode: bool = False) -> Iterat
                 *map(_rounded, shot[2:]),
                 shot.frames,
                 _rounded(shot.duration),
+                *_measure_cells(detection, number - 1),
                 *labels(shot.start_time, shot.end_time),
             )
             for number, shot in enumerate(detection.shots, 1)
@@ -72,6 +74,14 @@ def _labeller(detection: Detection, is_wanted: bool) -> Callable[..., list[str |
     """The cells of the source's timecode at some times, or none."""
     counting = source_timecode(detection) if is_wanted and detection.has_times else None
     return lambda *times: [counting and counting.at(each) for each in times if is_wanted]
+
+
+def _measure_cells(detection: Detection, shot: int) -> Iterable[object]:
+    return (
+        detection.measures[shot].columns().values()
+        if detection.is_measured
+        else [None] * len(MEASURE_COLUMNS)
+    )
 
 
 def _rounded(number: Fraction | float | None) -> float | None:

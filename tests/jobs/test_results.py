@@ -258,5 +258,7 @@ def test_a_folder_is_split_past_a_bad_file_and_resumed(cli, ffmpeg_binary):
     Path("in/bad.mp4").unlink()
     assert len(cli(*call).stdout.splitlines()) == 4
     assert Path("clips/a-001.mp4").stat().st_mtime_ns == kept
-    files = sorted(path.as_posix() for path in Path("clips").rglob("*") if path.is_file())
+    files = sorted(
+        path.as_posix() for path in Path("clips").rglob("*") if path.is_file() and path.stem != "clips"
+    )
     assert files == [f"clips/{name}-00{number}.mp4" for name in ("a", "sub/a") for number in (1, 2)]

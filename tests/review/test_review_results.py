@@ -120,7 +120,7 @@ def test_a_run_is_reviewed_and_leaves_by_every_way(cli, video, ffmpeg_binary):
     cli("review", "run.parquet", "-o", "a.csv", "-o", "a.json", "--split", "clips", "--save", "mine")
     for name in ("a.csv", "a.json", "manifests/mine"):
         assert [row[1:3] for row in sbdkit.load_run(name).videos[0].transitions] == [(24, 25), (39, 40)]
-    assert [sbdkit.detect(clip, "histogram").frames for clip in sorted(Path("clips").iterdir())] == [
+    assert [sbdkit.detect(clip, "histogram").frames for clip in sorted(Path("clips").glob("*.mp4"))] == [
         25,
         15,
         20,

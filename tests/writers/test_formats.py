@@ -67,7 +67,7 @@ def test_json_file_is_one_document():
 
 def test_shot_table_keeps_a_name_from_running_as_a_formula():
     rows = list(csv.reader(written("shots.csv", detection_of(ROWS, video="=1+1")).splitlines()))
-    assert rows[-1] == ["'=1+1", "3", "105", "149", "4.2", "6.0", "45", "1.8"]
+    assert rows[-1][:8] == ["'=1+1", "3", "105", "149", "4.2", "6.0", "45", "1.8"]
 
 
 @pytest.mark.parametrize("name", ["r.json", "r.parquet"])

@@ -62,8 +62,10 @@ def write_dataset(dataset: Dataset, folder: str | os.PathLike[str]) -> None:
     types |= {name: TEXT for video in videos for name in video.extra if name not in types}
     facts = [{**each.extra, **records.dumped(each, VIDEO_COLUMNS), **_placed(each)} for each in videos]
     with atomic_file(folder / VIDEOS) as first, atomic_file(folder / TRANSITIONS) as second:
-        _write(first, types, [{name: [row.get(name) for row in facts] for name in types}], sbdkit=header)
-        _write(second, _ROW_COLUMNS, [_row_columns([(each.id, each.rows) for each in videos])], sbdkit=header)
+        write_table(first, types, [{name: [row.get(name) for row in facts] for name in types}], sbdkit=header)
+        write_table(
+            second, _ROW_COLUMNS, [_row_columns([(each.id, each.rows) for each in videos])], sbdkit=header
+        )
 
 
 def write_run(run: "RunLike", file: str | os.PathLike[str]) -> None:
@@ -80,7 +82,7 @@ def write_detections(detections: Iterable[Detection], file: Path) -> None:
     """A candidate a row. A video's own columns are on its first row: without candidates, its only one."""
     header = {"format_version": records.RUN_VERSION, "folder": os.fspath(file.parent.resolve())}
     pandas = {"index_columns": [], "columns": _PANDAS_TYPES}
-    _write(file, _RUN_COLUMNS, map(_run_columns, _row_groups(detections)), sbdkit=header, pandas=pandas)
+    write_table(file, _RUN_COLUMNS, map(_run_columns, _row_groups(detections)), sbdkit=header, pandas=pandas)
 
 
 def _row_groups(detections: Iterable[Detection]) -> Iterator[list[Detection]]:
@@ -127,7 +129,9 @@ def _row_columns(videos: Sequence[tuple[str, Sequence[Transition]]]) -> dict[str
     return columns | {"video": [video for video, listed in videos for _ in listed]}
 
 
-def _write(path: Path, types: Mapping[str, Column], groups: Iterable[_Columns], **metadata: object) -> None:
+def write_table(
+    path: Path, types: Mapping[str, Column], groups: Iterable[_Columns], **metadata: object
+) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
