@@ -46,7 +46,7 @@ def check_detecting() -> None:
         run("detect a.parquet -o a.edl -o a.xml -o a.otio")
         assert "01:00:59;00 01:01:00;34" in Path("a.edl").read_text()
     run("split a.mov")
-    assert [sbdkit.detect(clip).frames for clip in sorted(Path("clips").iterdir())] == [90, 90]
+    assert [sbdkit.detect(clip).frames for clip in sorted(Path("clips").glob("*.mp4"))] == [90, 90]
     run("detect clips -o clips.parquet")
     Path("labels.csv").write_text("video,kind,pre_frame,post_frame\na,sharp,89,90\n")
     assert "1.000" in run("score --gt labels.csv a.parquet")

@@ -112,7 +112,7 @@ def test_the_page_exports_every_format_and_clips(film, serve, ffmpeg_binary):
         assert ask(server, "export", {"video": 0, "to": name}) == 200, name
     exports = Path("reviews/film/exports")
     assert len(list(exports.iterdir())) == len(FORMATS) + 1
-    assert [len(list((exports / name).iterdir())) for name in ("clips", "thumbnails")] == [3, 3]
+    assert [len(list((exports / name).glob("*-*"))) for name in ("clips", "thumbnails")] == [3, 3]
 
 
 def test_a_released_folder_is_served_without_its_videos(serve):
