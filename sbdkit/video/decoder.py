@@ -26,7 +26,7 @@ from sbdkit.video.damage import is_same_view
 from sbdkit.video.demuxer import Waiting
 from sbdkit.video.frames import Crop, CropLike, FrameBatch, Picture, Pixels, Size
 from sbdkit.video.paths import is_image_sequence, locate, only_title
-from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler
+from sbdkit.video.scaling import WHOLE, Orientation, Region, Scaler, usable_matrix
 from sbdkit.video.shortcuts import FastTrack
 from sbdkit.video.shortcuts.images import FastImageFolder
 from sbdkit.video.sources import FrameArray, FrameSource, Request
@@ -79,7 +79,7 @@ class VideoReader:
             first = self._source.first_frame()
             self._resources = stack.pop_all()
         self.orientation = Orientation.of(first)
-        self._colours = first.colorspace, first.color_range
+        self._colours = usable_matrix(first), first.color_range
         square_width = max(1, round(first.width * self._source.pixel_aspect))
         self.size = self.orientation.turn(Size(first.width, first.height))
         self.display_size = self.orientation.turn(Size(square_width, first.height))

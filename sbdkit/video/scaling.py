@@ -17,6 +17,10 @@ from sbdkit.video.frames import Crop, Size
 
 _AV_CPU_FLAG_SLOW_GATHER = 0x2000000
 
+# FFmpeg's numbers for the colour matrices that swscale has. It refuses the others, which damage also gives.
+_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
+_UNSPECIFIED = 2
+
 _PLANAR = {
     name: (np.uint16 if depth else np.uint8, shifts)
     for layout, shifts in {"420": (1, 1), "422": (1, 0), "444": (0, 0)}.items()
@@ -102,12 +106,17 @@ class Scaler(threading.local):
         self._scaler = VideoReformatter()
 
     def __call__(self, frame: VideoFrame) -> NDArray[np.uint8]:
+        frame.colorspace = usable_matrix(frame)
         if self._region != WHOLE:
             if frame.format.name not in _SLICEABLE:
                 frame = self._unpacker.reformat(frame, format="rgb24", threads=1)
             frame = _slice(frame, self._region)
         small = self._scaler.reformat(frame, *self.size, "rgb24", interpolation=Interpolation.AREA, threads=1)
         return self._orientation.upright(_rgb(small))
+
+
+def usable_matrix(frame: VideoFrame) -> int:
+    return frame.colorspace if frame.colorspace in _MATRICES else _UNSPECIFIED
 
 
 def _rgb(frame: VideoFrame) -> NDArray[np.uint8]:

@@ -124,3 +124,9 @@ def test_timecode_and_rate(ffmpeg):
 def test_anamorphic_size(ffmpeg):
     with VideoReader(ffmpeg("-i BASE -frames:v 1 -vf scale=240:180,setsar=4/3 a.mp4")) as reader:
         assert (reader.size, reader.display_size) == (Size(240, 180), Size(320, 180))
+
+
+@pytest.mark.parametrize("matrix", [3, 8, 10, 14, 77])
+def test_colour_matrix_that_swscale_lacks(ffmpeg, base, matrix):
+    path = ffmpeg(f"-i BASE -c copy -bsf:v h264_metadata=matrix_coefficients={matrix} a.mp4")
+    assert np.array_equal(decode(path).pixels, decode(base).pixels)

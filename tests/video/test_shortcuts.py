@@ -45,6 +45,9 @@ CODECS = {
     "ffvhuff": f"{SMALL} -c:v ffvhuff a.avi",
     "huffyuv": f"{SMALL} -c:v huffyuv a.avi",
     "utvideo": f"{SMALL} -c:v utvideo a.avi",
+    "magicyuv": f"{SMALL} -c:v magicyuv a.avi",
+    "speedhq": f"{SMALL} -c:v speedhq a.mov",
+    "v210": f"{SMALL} -c:v v210 a.mov",
 }
 
 

@@ -15,7 +15,10 @@ from sbdkit.video.demuxer import MAX_REORDERING, configure
 from sbdkit.video.frames import Picture
 
 # Codecs that predict no picture from another
-_INTRA = {"prores", "dnxhd", "mjpeg", "jpeg2000", "dvvideo", "ffv1", "ffvhuff", "huffyuv", "utvideo"}
+_INTRA = {
+    *("prores", "dnxhd", "mjpeg", "jpeg2000", "dvvideo", "speedhq"),
+    *("ffv1", "ffvhuff", "huffyuv", "utvideo", "magicyuv", "v210"),
+}
 # Codecs whose keyframes, given the headers that `_HeaderLog` keeps, depend on nothing before them
 _SEPARABLE = {
     *("h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4", "msmpeg4v3", "wmv2", "flv1"),
