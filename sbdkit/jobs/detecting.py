@@ -22,9 +22,9 @@ from sbdkit.detectors.base import DetectorSpec
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike
 from sbdkit.detectors.scanning import Options, Watcher, detector_spec, scan_video
 from sbdkit.jobs.inputs import VideoFile, VideosLike, as_list, list_videos
-from sbdkit.jobs.outputs import PRINTED, Output, Outputs, Printer
+from sbdkit.jobs.outputs import Output, Outputs, Printer
 from sbdkit.jobs.runner import STALL_SECONDS, Failure, Runner, Store
-from sbdkit.jobs.stopping import partial_outputs
+from sbdkit.jobs.stopping import write_partial
 from sbdkit.parallel.cluster import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
 from sbdkit.video.decoder import RateLike
@@ -80,6 +80,7 @@ class Finder:
             self.settings,
             records.json_record,
             lambda record, video: replace(records.from_json(record, folder), path=video.path),
+            lambda found: not found.partial,
         )
 
 
@@ -288,9 +289,10 @@ def detect_to_files(
             yield files
 
     with ExitStack() as stack:
-        if find.spec and runner.in_process:
-            stop = stack.enter_context(deferred_interrupt())
-            find = replace(find, watcher=Watcher(on_transition, stop))
+        if find.spec and (runner.in_process or not is_on_ray()):
+            stop = stack.enter_context(deferred_interrupt(for_workers=not runner.in_process))
+            find = replace(find, watcher=Watcher(on_transition if runner.in_process else None, stop))
+            runner.is_stopped = stop.is_set
         files = stack.enter_context(checked(named))
         journal = (
             None
@@ -298,41 +300,38 @@ def detect_to_files(
             else files.journal or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         )
         store, finished = find.store(journal) if journal else None, set()
-        held: list[Detection] = []
+        held: dict[str, Detection] = {}  # what the store does not have
 
-        def together() -> Iterable[Detection]:
-            return (store.read(each) for each in runner.videos if each.id in finished) if store else held
+        def together() -> Iterator[Detection]:
+            for video in runner.videos:
+                if video.id in held:
+                    yield held[video.id]
+                elif store and video.id in finished:
+                    yield store.read(video)
 
         try:
             with closing(runner.map(find, store)) as results:
                 for video, found in results:
                     warn(*found.warnings)
-                    finished.add(video.id)
-                    held += [] if store else [found]
+                    if found.partial or not store:
+                        held[video.id] = found
                     if found.partial and not live:  # a feed has no whole, and this is how it usually ends
-                        raise KeyboardInterrupt
+                        continue
+                    finished.add(video.id)
                     try:
                         files.write_each(found)
                     except InputError as error:
                         tally.failures.append(error)
                     else:
                         tally.videos, tally.shots = tally.videos + 1, tally.shots + len(found.shots)
+            if runner.is_stopped() and len(finished) < len(runner.videos):
+                raise KeyboardInterrupt
         except KeyboardInterrupt:
-            stopped = next((each for each in held if each.partial), None)
-            if store and finished:
-                warn(f"stopped after {len(finished):,} of {len(runner.videos):,} videos")
-            if finished and (others := partial_outputs(named, stopped.id if stopped else None)):
-                with checked(others) as partial_files:
-                    if stopped:
-                        partial_files.write_each(stopped)
-                    partial_files.write_together(together)
-                warn(
-                    *(
-                        f"what was found is in {shown(each.target)}"
-                        for each in others
-                        if each.target != PRINTED
-                    )
-                )
+            if len(runner.videos) > 1:
+                warn(f"stopped with {len(finished):,} of {len(runner.videos):,} videos finished")
+            if finished or held:
+                stopped = [each for each in held.values() if each.id not in finished]
+                write_partial(named, checked, runner.videos, stopped, together)
             raise
         tally.failures += [failure.error for failure in runner.failures]
         if len(runner.failures) < len(runner.videos):

@@ -46,8 +46,11 @@ class Store(Generic[Result]):
     settings: object  # all that decides a result, beside the video
     dump: Callable[[Result], dict[str, Any]]
     load: Callable[[dict[str, Any], VideoFile], Result]
+    is_whole: Callable[[Result], bool] = lambda _: True  # any other is to be done again
 
     def put(self, video: VideoFile, result: Result) -> None:
+        if not self.is_whole(result):
+            return
         path, job = self._place(video)
         write_text(path, json.dumps(self.dump(result) | {"job": job}))
 
@@ -82,6 +85,7 @@ class Runner:
     stall_seconds: float = STALL_SECONDS
     in_process: bool = False  # where workers would take longer to start than they could save
     in_parent: Callable[[Iterator[Any]], object] | None = None  # as in `map_items`
+    is_stopped: Callable[[], bool] = lambda: False  # likewise
     failures: list[Failure] = field(default_factory=list)
 
     def map(
@@ -138,5 +142,7 @@ class Runner:
             )
 
         limits: dict[str, Any] = {"workers": self.workers, "stall_seconds": self.stall_seconds}
-        with closing(map_items(run, videos, in_parent=self.in_parent, **limits)) as outcomes:
+        with closing(
+            map_items(run, videos, in_parent=self.in_parent, is_stopped=self.is_stopped, **limits)
+        ) as outcomes:
             yield from ((videos[outcome.index], outcome.error or outcome.value) for outcome in outcomes)

@@ -1,24 +1,42 @@
 """Where the results of a job go when it is stopped."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from sbdkit.core.urls import Url, is_url
-from sbdkit.jobs.outputs import PRINTED, Output
+from sbdkit.core.errors import warn
+from sbdkit.core.results import Detection
+from sbdkit.core.urls import Url, is_url, shown
+from sbdkit.jobs.inputs import VideoFile
+from sbdkit.jobs.outputs import PRINTED, Output, Outputs
 
 _PREFIX = "partial-"  # in front, since the end of a name tells its format
 _SAYS_SO_ITSELF = {"json", "jsonl", "parquet"}
 
 
-def partial_outputs(outputs: Iterable[Output], video_id: str | None) -> list[Output]:
-    """For one video, or else for those of several that were finished, which have their own files already.
+def write_partial(
+    outputs: Iterable[Output],
+    checked: Callable[[list[Output]], AbstractContextManager[Outputs]],
+    videos: Sequence[VideoFile],
+    stopped: Sequence[Detection],
+    together: Callable[[], Iterable[Detection]],
+) -> None:
+    """Write the `stopped` videos' own files, and those of all `together`. Finished ones have theirs already.
 
     A partial result must neither pass for a whole one nor replace one.
     """
-    if video_id is None:
-        return [_renamed(output) for output in outputs if not output.per_video]
-    return [output if _may_keep_name(output, video_id) else _renamed(output) for output in outputs]
+    renamed = [
+        output if len(videos) == 1 and _may_keep_name(output, videos[0].id) else _renamed(output)
+        for output in outputs
+        if stopped or not output.per_video
+    ]
+    with checked(renamed) as files:
+        for found in stopped:
+            files.write_each(found)
+        files.write_together(together)
+    if written := [shown(output.target) for output in renamed if output.target != PRINTED]:
+        warn(f"what was found is in {', '.join(written)}")
 
 
 def _may_keep_name(output: Output, video_id: str) -> bool:

@@ -27,6 +27,7 @@ def map_items(
     workers: int | None = None,
     stall_seconds: float | None = None,
     in_parent: InParent | None = None,
+    is_stopped: Callable[[], bool] = lambda: False,
     threads: int | None = None,
 ) -> Generator[Outcome[Result], None, None]:
     """Call `function` on each item in other processes, and yield the outcomes as they finish.
@@ -38,7 +39,9 @@ def map_items(
 
     `in_parent` runs here, on one thread for each worker, whenever the function calls `hand_to_parent`.
 
-    Within `on_ray`, the workers run on that cluster, and there is no `in_parent`.
+    Once `is_stopped`, no more items are started, and those have no outcome.
+
+    Within `on_ray`, the workers run on that cluster, and there is no `in_parent` or `is_stopped`.
     """
     if workers is not None and workers < 1:
         raise UsageError(f"the number of workers must be at least 1, not {workers}")
@@ -51,7 +54,7 @@ def map_items(
     if is_on_ray():
         outcomes = map_on_ray(job, list(map(_pickled, listed)), workers)
     else:
-        outcomes = _map_locally(job._replace(in_parent=in_parent), listed, workers, threads)
+        outcomes = _map_locally(job._replace(in_parent=in_parent), listed, workers, threads, is_stopped)
     with closing(outcomes):
         for outcome in outcomes:
             warn(*outcome.warnings)
@@ -68,11 +71,15 @@ def _pickled(thing: object) -> bytes:
 
 
 _Tasks = SimpleQueue[tuple[int, bytes] | None]
-_Finished = SimpleQueue[Outcome[Any] | Exception]
+_Finished = SimpleQueue[Outcome[Any] | Exception | None]
 
 
 def _map_locally(
-    job: Assignment, items: Sequence[object], workers: int | None, threads: int | None
+    job: Assignment,
+    items: Sequence[object],
+    workers: int | None,
+    threads: int | None,
+    is_stopped: Callable[[], bool],
 ) -> Generator[Outcome[Any], None, None]:
     count = min(workers or usable_cores(), len(items))
     pool = [Worker(job, threads or max(1, usable_cores() // count)) for _ in range(count)]
@@ -80,24 +87,28 @@ def _map_locally(
     tasks, finished = _Tasks(), _Finished()
     try:
         for worker in pool:
-            threading.Thread(target=_drive, args=(worker, tasks, finished), daemon=True).start()
+            threading.Thread(target=_drive, args=(worker, tasks, finished, is_stopped), daemon=True).start()
         for task in islice(unsent, count * _WAITING_PER_WORKER):
             tasks.put(task)
-        for _ in items:
+        due = min(len(items), count * _WAITING_PER_WORKER)
+        while due:
             outcome = finished.get()
             if isinstance(outcome, Exception):
                 raise outcome
-            tasks.put(next(unsent, None))
-            yield outcome
+            following = None if is_stopped() else next(unsent, None)
+            tasks.put(following)
+            due -= following is None
+            if outcome:
+                yield outcome
     finally:
         for worker in pool:
             worker.close()
             tasks.put(None)
 
 
-def _drive(worker: Worker, tasks: _Tasks, finished: _Finished) -> None:
+def _drive(worker: Worker, tasks: _Tasks, finished: _Finished, is_stopped: Callable[[], bool]) -> None:
     try:
         while task := tasks.get():
-            finished.put(worker.run(*task))
+            finished.put(None if is_stopped() else worker.run(*task))
     except Exception as error:
         finished.put(error)

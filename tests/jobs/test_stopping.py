@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -55,20 +56,30 @@ def test_partial_result_replaces_no_whole_one():
     ]
 
 
-def test_stopped_folder_writes_its_finished_videos_and_resumes():
+class Interrupting(JumpDetector):
+    """Presses Ctrl-C in the parent process, early in a video that starts bright."""
+
+    def scan(self, batches):
+        def watched():
+            for batch in batches:
+                if batch.indices[0] == 0 and batch.pixels[0].mean() > 100:
+                    os.kill(os.getppid(), signal.SIGINT)
+                    time.sleep(1)
+                yield batch
+
+        return super().scan(watched())
+
+
+def test_stopped_folder_keeps_finished_and_unfinished_videos_apart():
     Path("videos").mkdir()
-    for name in "abc":
-        write_greys(f"videos/{name}.mp4", LEVELS[:100])
+    for name, levels in ("a", LEVELS), ("b", LEVELS[50:550]), ("c", LEVELS[:100]):  # the largest goes first
+        write_greys(f"videos/{name}.mp4", levels)
     with pytest.raises(KeyboardInterrupt):
-        sbdkit.detect_to_files(
-            "videos",
-            ["run.json"],
-            JumpDetector(),
-            workers=1,
-            progress=lambda _, done, __: done == 2 and ctrl_c(),
-        )
-    assert (len(sbdkit.load_run("partial-run.json").videos), Path("run.json").exists()) == (2, False)
-    assert len(list(Path(".run.json.resume").iterdir())) == 2
+        sbdkit.detect_to_files("videos", ["run.json", "each/{video}.vtt"], Interrupting(), workers=1)
+    kept = [(each.id, each.partial, each.frames) for each in sbdkit.load_run("partial-run.json").videos]
+    assert (kept, Path("run.json").exists()) == ([("a", False, 1000), ("b", True, 128)], False)
+    assert sorted(path.name for path in Path("each").iterdir()) == ["a.vtt", "partial-b.vtt"]
+    assert [each.id for each in sbdkit.load_run(".run.json.resume").videos] == ["a"]
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
