@@ -26,7 +26,9 @@ if __name__ == "__main__":
     counts = Counter()
     for labels, measures in judged(Path(sys.argv[1]), sys.argv[2:] or ["dev", "wide_dev"]):
         counts.update((kind, labels[kind], getattr(measures, kind)) for kind in FILTERS)
-    for kind in FILTERS:
+        label = max((labels[kind] for kind in FILTERS), key=["0", "", "1"].index)
+        counts["all three", label, any(getattr(measures, kind) for kind in FILTERS)] += 1
+    for kind in *FILTERS, "all three":
         for label, which in ("1", "of its kind"), ("0", "others"), ("", "undecided"):
             dropped, kept = counts[kind, label, True], counts[kind, label, False]
             share = dropped / max(1, dropped + kept)

@@ -47,6 +47,8 @@ _STILL_MOTION = 6
 _GRAPHIC_ODDS = 1.5
 _USUAL_MOTION = 100
 _BORDER_SLACK = 32  # a pixel of the measured size
+_MIN_WINDOW = 0.35  # of the frame
+_MIN_PICTURE_SIDE = 16
 _MIN_FADE_GAIN = 2.5  # of contrast, since a fade's outermost frame need not be quite blank
 _MIN_FADE_RISE = 15
 _CLEAR_FADE_BRIGHTNESS = 300
@@ -100,16 +102,11 @@ def _measure(
     mean_motion, drift = _motion(frames), frames["drift"][DRIFT_FRAMES:]
     blank = _quantile(frames["spread"], 0.8) <= _BLANK_SPREAD
     still = _quantile(drift, 0.8) <= _STILL_DRIFT if len(drift) else mean_motion <= _STILL_MOTION
-    left, top, right, bottom = (
-        round(_border(frames[side], usual[side], graphic) * pixels / 1000)
-        for side, pixels in zip(SIDES, (*size, *size), strict=True)
-    )
-    picture = Rectangle(left, top, size.width - left - right, size.height - top - bottom)
     return ShotMeasures(
         round(float(frames["brightness"].mean()) / 1000, 4),
         round(float(frames["contrast"].mean()) / 1000, 4),
         round(mean_motion / 10_000, 5),
-        picture if min(picture[2:]) >= 16 else Rectangle(0, 0, *size),
+        _picture(frames, graphic, size, usual),
         blank,
         still,
         graphic and not blank,
@@ -155,9 +152,22 @@ def _usual_border(shots: Sequence[NDArray[Any]]) -> int:
     return _quantile(np.repeat(list(frames), list(frames.values())), 0.5) if frames else 0
 
 
-def _border(depths: NDArray[Any], usual: int, is_graphic: bool) -> int:
-    """A shot that shows no edge, or only that of its text, has the video's, if that hides none of it."""
-    if is_graphic or (edge := _edge(depths)) is None:
+def _picture(frames: FrameMeasures, is_graphic: bool, size: Size, usual: dict[str, int]) -> Rectangle:
+    edges = [_edge(frames[side]) for side in SIDES]
+    left, top, right, bottom = (edge or 0 for edge in edges)
+    share = (1000 - left - right) * (1000 - top - bottom) / 1e6
+    is_text = is_graphic and (None in edges or share < _MIN_WINDOW)  # whose outline is no border
+    left, top, right, bottom = (
+        round(_border(None if is_text else edge, frames[side], usual[side]) * pixels / 1000)
+        for side, edge, pixels in zip(SIDES, edges, (*size, *size), strict=True)
+    )
+    picture = Rectangle(left, top, size.width - left - right, size.height - top - bottom)
+    return picture if min(picture[2:]) >= _MIN_PICTURE_SIDE else Rectangle(0, 0, *size)
+
+
+def _border(edge: int | None, depths: NDArray[Any], usual: int) -> int:
+    """A shot that shows no edge has the video's, if that hides none of it."""
+    if edge is None:
         return usual if usual <= _quantile(np.abs(depths), 0.1) + _BORDER_SLACK else 0
     return usual if edge and usual and abs(edge - usual) <= _BORDER_SLACK // 2 else edge
 

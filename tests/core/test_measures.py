@@ -51,7 +51,9 @@ def test_kinds_of_shot(take):
     assert kinds([slide] * 20) == {"still", "graphic"}
 
 
-@pytest.mark.parametrize(("colour", "x", "y"), [(0, 0, 15), (0, 25, 0), (16, 0, 21), (255, 0, 18), (0, 0, 0)])
+@pytest.mark.parametrize(
+    ("colour", "x", "y"), [(0, 0, 15), (0, 25, 0), (16, 30, 21), (255, 0, 18), (0, 0, 0)]
+)
 def test_picture_inside_borders(take, colour, x, y):
     frames = np.full_like(take, colour)
     frames[:, y : 128 - y, x : 192 - x] = take[:, y : 128 - y, x : 192 - x] // 2 + 50
