@@ -16,7 +16,7 @@ import pytest
 
 from sbdkit.core.errors import InputError, UsageError
 from sbdkit.video import VideoReader, find_videos, is_image_folder
-from tests.support.decoding import decode
+from tests.support.decoding import assert_same, decode
 
 
 def touch(*names):
@@ -115,6 +115,17 @@ def test_pipe_is_read_once(ffmpeg):
     os.mkfifo("pipe")
     threading.Thread(target=Path("pipe").write_bytes, args=[data], daemon=True).start()
     assert len(decode("pipe").timeline) == 150
+
+
+def test_damaged_pipe_gives_the_same_side_by_side(ffmpeg):
+    data = bytearray(ffmpeg("-i BASE -g 25 a.ts").read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 600] = bytes(600)
+    Path("a.ts").write_bytes(data)
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").write_bytes, args=[data], daemon=True).start()
+    piped, exact = decode("pipe", threads=3), decode("a.ts", exact=True)
+    assert exact.warnings
+    assert_same(piped._replace(warnings=[text.replace("pipe", "a.ts") for text in piped.warnings]), exact)
 
 
 @pytest.fixture
