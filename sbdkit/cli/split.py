@@ -42,6 +42,8 @@ def command(paths: tuple[str, ...], as_json: bool, ray: bool | str, **options: A
     """Write each shot as a clip, exact to the frame and with all its sound.
 
     A PATH is what `detect` takes: a video, a folder of them, or the JSON or Parquet of an earlier call.
+    It may also be the name of a dataset.
+
     clips.parquet and clips.csv list the clips with their measures, and why any shot was skipped.
     """
     from sbdkit.datasets.records import shot_fields

@@ -171,7 +171,11 @@ def _timeline_and_keyframes(source: Path, detection: Detection) -> tuple[Timelin
     """By counting packets, or by their timestamps if some may have given no frame."""
     with Demuxer(source) as demuxer:
         packets = [_Packet(each.pts, each.is_keyframe, each.is_discard) for each in demuxer.packets()]
-    keyframes, timeline = list(_counted_keyframes(packets)), detection.timeline
+        lacks_order = demuxer.stream.codec_context.has_b_frames and any(
+            each.stamp is None for each in packets
+        )
+    ordered = _stamped_by_decoding(source, packets) if lacks_order else packets
+    keyframes, timeline = list(_counted_keyframes(ordered)), detection.timeline
     shown = sum(not packet.is_hidden for packet in packets)
     if shown == len(timeline):
         return timeline, keyframes
@@ -187,6 +191,19 @@ def _timeline_and_keyframes(source: Path, detection: Detection) -> tuple[Timelin
     return timeline, [keyframe for keyframe in keyframes if keyframe.frame < len(timeline)]
 
 
+def _stamped_by_decoding(source: Path, packets: list[_Packet]) -> list[_Packet]:
+    """Where the container does not say in which order frames are shown, only the decoder knows."""
+
+    def numbered(packets: Iterator[Packet]) -> Iterator[Packet]:
+        for place, packet in enumerate(packets):
+            packet.pts = place
+            yield packet
+
+    with Demuxer(source) as demuxer:
+        shown = {frame.pts: at for at, frame in enumerate(demuxer.frames(numbered(demuxer.packets())))}
+    return [packet._replace(stamp=shown.get(place)) for place, packet in enumerate(packets)]
+
+
 def _counted_keyframes(packets: list[_Packet]) -> Iterator[_Keyframe]:
     shown = 0
     for place, packet in enumerate(packets):
@@ -198,7 +215,9 @@ def _counted_keyframes(packets: list[_Packet]) -> Iterator[_Keyframe]:
 
 
 def _cut(source: Path, stream_index: int | None, packets: list[int], suffix: str, folder: Path) -> None:
-    whole = ffmpeg.input(SOURCE, protocol_whitelist="file")
+    # A program stream stamps only some frames, and a clip must start with a stamp.
+    stamps = {"fflags": "+genpts"} if _SUFFIX_FOR.get(source.suffix.lower()) == ".ts" else {}
+    whole = ffmpeg.input(SOURCE, protocol_whitelist="file", **stamps)
     # These state the codec's parameters among the pictures, and not always before every keyframe.
     headers = {"bsf:v": "dump_extra=freq=keyframe"} if suffix in _STREAM_SUFFIXES else {}
     segments = ffmpeg.output(

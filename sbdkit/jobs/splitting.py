@@ -15,14 +15,16 @@ from sbdkit.clips.files import ClipFile
 from sbdkit.clips.pictures import Cut, Encoding
 from sbdkit.clips.table import COLUMNS, Row
 from sbdkit.clips.tool import find_ffmpeg
+from sbdkit.core.dataset import Dataset
 from sbdkit.core.errors import InputError, UsageError, warn
 from sbdkit.core.measures import ShotMeasures
 from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, beating, no_progress, usable_cores
 from sbdkit.core.results import Detection
 from sbdkit.core.shots import Shot
-from sbdkit.core.urls import Url
-from sbdkit.core.workspace import WorkspaceLike
+from sbdkit.core.urls import Url, is_url
+from sbdkit.core.workspace import Workspace, WorkspaceLike
+from sbdkit.datasets.readers import parquet
 from sbdkit.detectors.registry import DetectorLike
 from sbdkit.detectors.scanning import Options
 from sbdkit.jobs.clip_folders import ClipFolder, clip_folder
@@ -94,7 +96,7 @@ def split(
     Of several videos, a bad one does not stop the rest: `FailedVideosError` lists those at the end.
 
     Args:
-        source: Videos, folders or a dataset; or a `Detection` or a run, whose shots are then used.
+        source: Videos, folders, or a dataset or its name; or a `Detection` or run, whose shots are used.
         folder: Where the clips go: a path or a storage URI.
         skip_shorter: Write no clip that would be shorter.
         skip: Write no clip for a shot of these kinds: `blank`, `still` or `graphic`.
@@ -119,7 +121,9 @@ def split(
     if copy and (asked := [name for name, value in (changes | {"fps": fps}).items() if value]):
         raise UsageError(f"--{asked[0]} needs encoding, so it cannot be used with --copy")
     find_ffmpeg()
-    find = plan_job(source, detector, run, run_format, options, workspace, runner)
+    find = plan_job(
+        _dataset_named(source, workspace) or source, detector, run, run_format, options, workspace, runner
+    )
     if video_id:
         if len(runner.videos) != 1:
             raise UsageError("`video_id` is for one video")
@@ -156,6 +160,17 @@ def split(
         raise runner.failures[0].error if len(runner.videos) == 1 else FailedVideosError(runner.failures)
     output.forget_job()
     return [clip for video in done for clip in clips[video.id]]
+
+
+def _dataset_named(source: VideosLike, workspace: WorkspaceLike) -> Dataset | None:
+    """A manifest, as its folder or by a name in the workspace that no file or folder has."""
+    named = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+    if not isinstance(named, str | os.PathLike) or is_url(named):
+        return None
+    folder = Path(named) if os.path.exists(named) else Workspace.find(workspace).manifests / named  # noqa: PTH110 (never raises)
+    if not all(os.path.isfile(folder / name) for name in (parquet.VIDEOS, parquet.TRANSITIONS)):  # noqa: PTH113
+        return None
+    return parquet.read(folder / parquet.VIDEOS)
 
 
 def _is_file(video: VideoFile) -> bool:

@@ -151,3 +151,10 @@ def test_clips_go_from_one_object_store_to_another_and_resume_there(cli, video):
     assert table("out").source[0] == f"{source}/a.mp4" and len(table("out")) == 6
     assert sorted(map(str, Path().iterdir())) == ["a.mp4", "in", "out"]
     assert "already holds files" in cli(*call, status=2).stderr
+
+
+def test_a_dataset_is_split_by_its_name(cli):
+    shutil.copytree(RELEASED / "videos", "videos")
+    cli("ingest", "mine", "videos")
+    assert len(cli("split", "mine", "--run", "manifests/mine", "-j", 1).stdout.splitlines()) == 4
+    assert table().video.tolist() == ["a", "a", "b", "b"]

@@ -168,10 +168,11 @@ def test_copy_says_where_keyframes_moved_a_boundary(base, cli):
     assert sound_places("clips/base-003.mov", base[1])[0][0] == pytest.approx(24 / 25, abs=0.002)
 
 
-def test_copy_counts_the_frames_that_an_open_gop_loses(base, ffmpeg):
-    ffmpeg(f"-i {base[0]} -an -c:v mpeg2video -bf 2 -g 12 -q:v 2 open.ts")
+@pytest.mark.parametrize("name", ["open.ts", "open.mpg"])
+def test_copy_counts_the_frames_that_an_open_gop_loses(base, ffmpeg, name):
+    ffmpeg(f"-i {base[0]} -an -c:v mpeg2video -bf 2 -g 12 -q:v 2 {name}")
     with pytest.warns(SbdkitWarning, match="keyframes moved"):
-        clips = split("open.ts", run=run_of(open=[(19, 20)]), copy=True, start="5f", end="40f")
+        clips = split(name, run=run_of(open=[(19, 20)]), copy=True, start="5f", end="40f")
     assert [clip.frames[:2] for clip in clips] == [(12, 21), (24, 45)]
     assert [pictures(clip.path)[0] for clip in clips] == [SAME[12:22], SAME[24:46]]
 
@@ -248,7 +249,7 @@ def streams(path):
     ("parameters", "name", "spans"),
     [
         ("open-gop=1:b-adapt=0", "open.ts", [(0, 21), (24, 45), (48, 59)]),
-        ("open-gop=1:b-adapt=0", "open.h264", None),
+        ("open-gop=1:b-adapt=0", "open.h264", [(0, 21), (24, 45), (48, 59)]),
         ("open-gop=1:b-adapt=0", "open.mkv", [(0, 21), (24, 45), (48, 59)]),
         ("intra-refresh=1:bframes=0", "refresh.mp4", [(0, 59)]),
     ],
@@ -258,7 +259,7 @@ def test_copies_decode_to_the_frames_that_they_state(base, ffmpeg, parameters, n
     ffmpeg(f"-i {base[0]} -an -bf 2 -x264-params {parameters}:keyint=12:scenecut=0 whole.mp4")
     ffmpeg(f"-i whole.mp4 -c copy {name}")
     clips = split(name, run=run_of(**{Path(name).stem: [(19, 20), (39, 40)]}), copy=True)
-    assert clips and (spans is None or [clip.frames[:2] for clip in clips] == spans)
+    assert [clip.frames[:2] for clip in clips] == spans
     for clip in clips:
         assert pictures(clip.path)[0] == SAME[clip.frames.first_frame : clip.frames.last_frame + 1]
 
