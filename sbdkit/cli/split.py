@@ -84,4 +84,5 @@ def _describe(clip: "Clip") -> str:
     joined = (
         f", joining shots {clip.number}-{clip.number + len(clip.shots) - 1}" if len(clip.shots) > 1 else ""
     )
-    return f"{held}, moved by keyframes from {meant}{joined}"
+    moved = "" if held == f"frames {meant}" else f", moved by keyframes from {meant}"
+    return f"{held}{moved}{joined}"

@@ -3,9 +3,9 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +50,11 @@ def check_table(folder: Path, overwrite: bool) -> None:
                 raise UsageError(f"{path}: {cause}; choose another folder or use --overwrite")
 
 
-def update_table(folder: Path, videos: Collection[str], rows: Callable[[], Iterable[Row]]) -> None:
-    """These videos get new rows, and those of the others stay. `rows` is read twice, and never held."""
-    spelt = {video.encode(errors="backslashreplace").decode() for video in videos}
+def update_table(folder: Path, is_replaced: Callable[[Row], bool], rows: Callable[[], Iterable[Row]]) -> None:
+    """The new `rows` follow those that stay. They are read twice, and never held."""
 
     def groups() -> Iterator[list[Row]]:
-        every = chain((row for row in _stored_rows(folder) if row["video"] not in spelt), rows())
+        every = chain(filterfalse(is_replaced, stored_rows(folder)), rows())
         return iter(lambda: list(islice(every, _GROUP_ROWS)), [])
 
     with scratch_file(folder / CSV) as csv, scratch_file(folder / PARQUET) as parquet, _locked(folder):
@@ -86,7 +85,7 @@ def _header(folder: Path) -> dict[str, Any] | None:
     return header
 
 
-def _stored_rows(folder: Path) -> Iterator[Row]:
+def stored_rows(folder: Path) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

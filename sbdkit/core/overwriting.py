@@ -142,6 +142,12 @@ def numbered_files(folder: Path) -> Numbered:
     return found
 
 
+def is_in_series(name: str, video_id: str) -> bool:
+    """Whether a path below a job's folder is that of one of this video's numbered files."""
+    parts = _NUMBERED.fullmatch(name)
+    return parts is not None and parts[1] == relative_path(video_id)
+
+
 def relative_path(video_id: str) -> str:
     """An id as a path that stays inside its folder, whatever a run's file says."""
     if os.sep == "\\":  # there a colon would name a drive

@@ -4,15 +4,15 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 
-from sbdkit.clips.table import CSV, PARQUET, Row, check_table, update_table
+from sbdkit.clips.table import CSV, PARQUET, Row, check_table, stored_rows, update_table
 from sbdkit.core.errors import UsageError
-from sbdkit.core.files import real_path, remove_journal
-from sbdkit.core.overwriting import Numbered, Series, numbered_files
+from sbdkit.core.files import real_path
+from sbdkit.core.overwriting import Numbered, Series, is_in_series, numbered_files
 from sbdkit.core.urls import Url, is_url
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.jobs.inputs import VideoFile
@@ -77,11 +77,46 @@ class ClipFolder:
     def publish(self, series: Series, files: Mapping[str, Path]) -> None:
         series.replace_with({_last_part(name): file for name, file in files.items()})
 
-    def write_table(self, videos: Collection[str], rows: Callable[[], Iterable[Row]]) -> None:
-        update_table(self.folder, videos, rows)
+    def write_table(
+        self, videos: Sequence[VideoFile], rows: Callable[[], Iterable[Row]], overwrite: bool
+    ) -> None:
+        """Earlier clips of these videos that no new one has replaced would pass for new, so they go.
+
+        Those of another video with the same id stay, with their rows, unless `overwrite`.
+        """
+        by_id = {_spelt(video.id): video for video in videos}
+        left = {row["clip"]: row for row in self._listed_clips(by_id)}
+        for row in rows() if left else ():
+            left.pop(_spelt(row["clip"] or ""), None)
+        sizes, others = self._sizes(left), set()
+        for name, row in left.items():
+            if sizes.get(name) != row["bytes"]:  # gone, or edited and so the user's
+                continue
+            if overwrite or _is_from(row, by_id[row["video"]]):
+                self._remove(name)
+            else:
+                others.add((row["video"], row["source"]))
+        update_table(
+            self.folder,
+            lambda row: row["video"] in by_id and (row["video"], row["source"]) not in others,
+            rows,
+        )
+
+    def _listed_clips(self, videos: Collection[str]) -> Iterator[Row]:
+        """Only under names that a clip of theirs can have, whatever the table says."""
+        for row in stored_rows(self.folder):
+            if row["video"] in videos and is_in_series(row["clip"] or "", row["video"]):
+                yield row
+
+    def _sizes(self, names: Collection[str]) -> dict[str, int]:
+        return {name: path.stat().st_size for name in names if (path := self.folder / name).is_file()}
+
+    def _remove(self, name: str) -> None:
+        (self.folder / name).unlink(missing_ok=True)
 
     def forget_job(self) -> None:
-        remove_journal(self.journal)
+        with suppress(OSError):  # another job may keep its entries there
+            self.journal.rmdir()
 
 
 @dataclass(frozen=True)
@@ -102,6 +137,11 @@ class StoredClipFolder(ClipFolder):
         self.journal.mkdir(parents=True, exist_ok=True)  # from here on, what the store holds is this job's
         if PARQUET in present:
             storage.download(present[PARQUET], self.folder / PARQUET)
+            by_id = {_spelt(video.id): video for video in videos}
+            for row in () if overwrite else self._listed_clips(by_id):
+                if row["clip"] in present and not _is_from(row, by_id[row["video"]]):
+                    cause = f"it is a clip of {row['source']}; choose another name or use --overwrite"
+                    raise UsageError(f"{self.place(row['clip'])}: {cause}")
         return videos
 
     def checker(self) -> Callable[[VideoFile, Iterable[str]], bool]:
@@ -117,10 +157,18 @@ class StoredClipFolder(ClipFolder):
         for name, file in files.items():
             storage.upload(file, self.place(name))
 
-    def write_table(self, videos: Collection[str], rows: Callable[[], Iterable[Row]]) -> None:
-        super().write_table(videos, rows)
+    def write_table(
+        self, videos: Sequence[VideoFile], rows: Callable[[], Iterable[Row]], overwrite: bool
+    ) -> None:
+        super().write_table(videos, rows, overwrite)
         for name in CSV, PARQUET:
             storage.upload(self.folder / name, self.place(name))
+
+    def _sizes(self, names: Collection[str]) -> dict[str, int]:
+        return {str(file.name): file.size for file in (storage.files_in_output(self.uri) if names else ())}
+
+    def _remove(self, name: str) -> None:
+        storage.remove(self.place(name))
 
     def forget_job(self) -> None:
         shutil.rmtree(self.folder.parent)
@@ -131,6 +179,17 @@ def clip_folder(place: str | os.PathLike[str], suffix: SuffixOf, workspace: Work
         return ClipFolder(Path(place), suffix)
     local = storage.stand_in(Url(place), Workspace.find(workspace).root, "split")
     return StoredClipFolder(local, suffix, Url(place))
+
+
+def source_text(video: VideoFile) -> str:
+    """As the table has it."""
+    return str(video.path.absolute() if isinstance(video.path, Path) else video.path)
+
+
+def _is_from(row: Row, video: VideoFile) -> bool:
+    if row["source"] == _spelt(source_text(video)):
+        return True
+    return isinstance(video.path, Path) and real_path(Path(row["source"])) == real_path(video.path)
 
 
 def _last_part(name: str) -> str:

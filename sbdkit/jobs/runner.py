@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,6 +67,11 @@ class Store(Generic[Result]):
         if (result := self.get(video)) is None:
             raise InputError(self._place(video)[0], f"the result of '{video.id}' was changed during the job")
         return result
+
+    def forget(self, videos: Iterable[VideoFile]) -> None:
+        """Remove their entries alone, since another job may share the folder."""
+        for video in videos:
+            self._place(video)[0].unlink(missing_ok=True)
 
     def _place(self, video: VideoFile) -> tuple[Path, str]:
         given = video.given and (video.given, video.given.rows, video.given.rules)

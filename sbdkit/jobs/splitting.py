@@ -27,7 +27,7 @@ from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets.readers import parquet
 from sbdkit.detectors.registry import DetectorLike
 from sbdkit.detectors.scanning import Options
-from sbdkit.jobs.clip_folders import ClipFolder, clip_folder
+from sbdkit.jobs.clip_folders import ClipFolder, clip_folder, source_text
 from sbdkit.jobs.detecting import Finder, plan_job
 from sbdkit.jobs.inputs import VideoFile, VideosLike
 from sbdkit.jobs.reusing import fit_to_video
@@ -154,10 +154,13 @@ def split(
     done = [video for video in runner.videos if video.id in clips]
     if done:
         output.write_table(
-            clips, lambda: (row for each in (map(stored.read, done) if stored else held) for row in each.rows)
+            done,
+            lambda: (row for each in (map(stored.read, done) if stored else held) for row in each.rows),
+            overwrite,
         )
     if runner.failures:
         raise runner.failures[0].error if len(runner.videos) == 1 else FailedVideosError(runner.failures)
+    _store(work).forget(done)  # also a lone video's entry from an earlier job, which its clips no longer fit
     output.forget_job()
     return [clip for video in done for clip in clips[video.id]]
 
@@ -347,7 +350,7 @@ def _row(video: VideoFile, found: Detection, piece: _Piece, name: str) -> Row:
         "clip": file and name,
         "skipped": piece.skipped,
         "video": video.id,
-        "source": str(video.path.absolute() if isinstance(video.path, Path) else video.path),
+        "source": source_text(video),
         "shot": piece.number,
         **{key: getattr(frames, key) for key in ("first_frame", "last_frame", "frames")},
         **{key: round(float(getattr(frames, key)), 6) for key in ("start_time", "end_time", "duration")},

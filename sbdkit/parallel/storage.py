@@ -140,6 +140,11 @@ def upload(local: Path, uri: str) -> None:
                     shutil.copyfileobj(source, target, _CHUNK_BYTES)
 
 
+def remove(uri: str) -> None:
+    with _file_system(uri) as (system, path):
+        system.delete_file(path)
+
+
 def below(uri: str, name: PurePosixPath) -> Url:
     url = Url(uri)
     return Url(f"{url.scheme}{url.login}{url.place.rstrip('/')}/{quote(str(name))}{url.query}")

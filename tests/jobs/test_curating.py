@@ -158,3 +158,56 @@ def test_a_dataset_is_split_by_its_name(cli):
     cli("ingest", "mine", "videos")
     assert len(cli("split", "mine", "--run", "manifests/mine", "-j", 1).stdout.splitlines()) == 4
     assert table().video.tolist() == ["a", "a", "b", "b"]
+
+
+@pytest.mark.parametrize("change", ["copied", "moved", "stored"])
+def test_no_clip_of_an_earlier_call_passes_for_a_new_one(cli, video, ffmpeg, change):
+    ffmpeg(f"-i {video} -g 1 a.mkv")
+    place = Path("out").absolute().as_uri() if change == "stored" else "out"
+    call = ["split", "a.mkv", "-d", "histogram", "-o"]
+    cli(*call, "first" if change == "moved" else place, *["--copy"] * (change == "copied"))
+    if change == "moved":
+        Path("first").rename("out")
+    next(Path("out").glob("a-003.*")).rename(mine := Path("out/a-003.mov"))
+    cli(*call, place, "--end", "20f", *["--overwrite"] * (change != "copied"))
+    assert table("out")["clip"].tolist() == ["a-001.mp4"]
+    assert sorted(Path("out").glob("a-*")) == [Path("out/a-001.mp4"), mine]
+
+
+def test_an_edited_clip_is_not_removed(cli, video, ffmpeg):
+    ffmpeg(f"-i {video} -g 1 a.mkv")
+    cli("split", "a.mkv", "-d", "histogram", "--copy")
+    Path("clips/a-002.mkv").write_text("graded")
+    cli("split", "a.mkv", "-d", "histogram")
+    assert [path.name for path in Path("clips").glob("*.mkv")] == ["a-002.mkv"]
+
+
+def test_two_videos_of_one_name_keep_their_clips_and_rows(cli, video, ffmpeg):
+    ffmpeg(f"-i {video} -g 1 a.mkv")
+    for _ in range(2):
+        cli("split", "a.mkv", "-d", "histogram", "--copy")
+        cli("split", video, "-d", "histogram")
+    names = sorted(path.name for path in Path("clips").glob("a-*"))
+    assert sorted(table()["clip"]) == names and len(names) == 6
+
+
+def test_an_unfinished_job_does_not_open_its_store_to_another_video_of_that_name(cli, video):
+    Path("in").mkdir()
+    shutil.copy(video, "in")
+    Path("in/bad.mp4").write_text("text")
+    options = ["-d", "histogram", "-j", 1, "-o", Path("out").absolute().as_uri()]
+    cli("split", "in", *options, status=1)
+    assert "it is a clip of" in cli("split", video, *options, status=2).stderr
+
+
+def test_a_job_that_ends_leaves_the_journal_of_another_in_its_folder(video):
+    Path("in").mkdir()
+    shutil.copy(video, "in/b.mp4")
+
+    def split_another(clip):
+        if clip.number == 1:
+            sbdkit.split(video, detector="histogram")
+
+    sbdkit.split("in", detector="histogram", workers=1, on_clip=split_another)
+    assert table().video.tolist() == ["a"] * 3 + ["b"] * 3
+    assert not list(Path("clips").glob(".*"))
