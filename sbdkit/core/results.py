@@ -62,6 +62,7 @@ class Detection(Video):
     frame_measures: FrameMeasures = field(
         default_factory=lambda: np.zeros(0, FRAME_MEASURES), repr=False, compare=False
     )  # likewise
+    measures_hash: str | None = field(default=None, repr=False, compare=False)  # of what measured those
     cut_at: float | None = field(default=None, repr=False)  # if the rows were cut from those: the threshold
     detector: str | None = None
     weights_hash: str | None = field(default=None, repr=False)  # the detector's identity
@@ -139,11 +140,17 @@ class Detection(Video):
     def shots(self) -> list[Shot]:
         if not self.has_times:
             raise InputError(self.id, f"its result lacks frame times; {_NAME_THE_VIDEO}")
-        frames = self.frame_range
-        if self.is_measured and not self.rules.gapless:
-            frames = without_outer_fades(self.frame_measures, frames, len(self.timeline) / self.timeline.end)
+        frames = clean = self.frame_range
+        if self.is_measured:
+            clean = without_outer_fades(self.frame_measures, frames, len(self.timeline) / self.timeline.end)
+        # A fade at either end is no shot of its own, so gapless shots have the numbers of clean ones.
+        opening, closing = range(frames.start, clean.start), range(clean.stop, frames.stop)
+        inner = [
+            row for row in self.transitions if row.pre_frame not in opening and row.post_frame not in closing
+        ]
+        rows, frames = (inner, frames) if self.rules.gapless else (self.transitions, clean)
         # The minimum length has had its say in `boundaries`, and must not drop more of them for a fade.
-        return find_shots(self.transitions, frames, self.timeline.time, replace(self.rules, min_length=None))
+        return find_shots(rows, frames, self.timeline.time, replace(self.rules, min_length=None))
 
     @property
     def is_measured(self) -> bool:

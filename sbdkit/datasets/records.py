@@ -64,7 +64,7 @@ VIDEO_COLUMNS = {
     "labelled_by": TEXT,
 }
 _DETECTION = VIDEO_COLUMNS | {
-    **dict.fromkeys(("detector", "weights_hash", "timecode", "stamp"), TEXT),
+    **dict.fromkeys(("detector", "weights_hash", "measures_hash", "timecode", "stamp"), TEXT),
     **dict.fromkeys(("threshold", "cut_at"), NUMBER),
     **dict.fromkeys(("first_frame", "stream_index"), COUNT),
     **dict.fromkeys(("settings", "extra"), _MAPPING),

@@ -1,5 +1,7 @@
 """Measures the small frames that a detector is shown anyway, in a few microseconds each."""
 
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,8 @@ from sbdkit.core.measures import (
     FrameMeasures,
 )
 from sbdkit.core.media import Size
-from sbdkit.detectors.graphics import graphic_probabilities
+from sbdkit.detectors.graphics import WEIGHTS, graphic_probabilities
+from sbdkit.detectors.model_folder import files_hash
 from sbdkit.video.frames import CropLike
 
 Luma = NDArray[np.uint8]
@@ -27,6 +30,12 @@ _MIDDLE = np.s_[:, 5:-5, 7:-7]
 _JUMP = 100  # of `motion`
 _BORDER_LEVELS = 6
 _DARK = 24
+
+
+@cache
+def measures_hash() -> str:
+    """Changes with the code and the weights that measure a frame."""
+    return files_hash([Path(__file__), WEIGHTS, WEIGHTS.with_suffix(".py")])[:16]
 
 
 class FrameMeter:

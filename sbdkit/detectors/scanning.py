@@ -25,7 +25,7 @@ from sbdkit.core.spool import Spool
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.detectors.base import DetectorSpec
-from sbdkit.detectors.measuring import FrameMeter
+from sbdkit.detectors.measuring import FrameMeter, measures_hash
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike, load_detector
 from sbdkit.video.decoder import RateLike, Source, VideoReader
 from sbdkit.video.frames import CropLike, FrameBatch
@@ -290,6 +290,7 @@ class _Scan:
             warnings=(*reader.warnings(), *[stopped] * reader.was_stopped),
             frame_scores=np.pad(scores, (self._frames.start, 0)) if len(scores) else scores,
             frame_measures=self._meter.result(self._frames.start, reader.size, options.crop),
+            measures_hash=measures_hash(),
             cut_at=UNCUT if len(scores) and not self._gave_candidates else None,
             detector=self._spec.name,
             weights_hash=str(self._spec.weights_hash),

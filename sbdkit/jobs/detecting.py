@@ -19,6 +19,7 @@ from sbdkit.core.urls import is_url, shown
 from sbdkit.core.workspace import Workspace, WorkspaceLike
 from sbdkit.datasets import records, timelines
 from sbdkit.detectors.base import DetectorSpec
+from sbdkit.detectors.measuring import measures_hash
 from sbdkit.detectors.registry import DEFAULT_DETECTOR, DetectorLike
 from sbdkit.detectors.scanning import Options, Watcher, detector_spec, scan_video
 from sbdkit.jobs.inputs import VideoFile, VideosLike, as_list, list_videos
@@ -71,7 +72,7 @@ class Finder:
     @property
     def settings(self) -> object:
         spec = self.spec and (self.spec.name, self.spec.weights_hash, self.spec.threshold)
-        return spec, replace(self.options, threads=None, exact=False)
+        return spec, measures_hash(), replace(self.options, threads=None, exact=False)
 
     def store(self, folder: Path) -> Store[Detection]:
         """Its folder is itself a run, which `load_run` reads."""

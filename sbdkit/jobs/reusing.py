@@ -13,6 +13,7 @@ from sbdkit.core.progress import Progress, no_progress
 from sbdkit.core.results import Detection, Run
 from sbdkit.datasets.loading import RunLike, load_run, names_its_videos
 from sbdkit.datasets.timelines import meant_for
+from sbdkit.detectors.measuring import measures_hash
 from sbdkit.detectors.scanning import TIMES_ONLY, Options, id_of_source, scan_video
 from sbdkit.jobs.inputs import VideoFile
 from sbdkit.video.decoder import RateLike
@@ -131,6 +132,35 @@ def given_for(video: VideoFile, run: str) -> Detection:
     return video.given
 
 
+def has_current_measures(found: Detection) -> bool:
+    return found.is_measured and found.measures_hash == measures_hash()
+
+
+def _needs_no_decoding(given: Detection, video: VideoFile, options: Options) -> bool:
+    """The run was made from this very file, and holds all that decoding it would show."""
+    is_same = video.stamp is not None and given.stamp == video.stamp
+    is_other_view = (
+        given.partial or "crop" in given.settings or options.given("start", "end", "rate", "exact")
+    )
+    return is_same and has_current_measures(given) and not is_other_view
+
+
+def _placed_by_time(given: Detection, timed: Detection) -> Detection:
+    """An editor's timeline was counted in frames before anybody knew which of them damage has lost."""
+    timeline, rows = timed.timeline, []
+    half = 1 / (2 * (timed.rate or timeline.usual_rate))
+    for row in given.rows:
+        if row.pre_time is not None and row.post_time is not None:
+            pre = timeline.frame_at(row.pre_time + half)
+            is_past = row.post_time + half >= timeline.end
+            if is_past and timed.reached_end:
+                continue
+            post = len(timeline) if is_past else timeline.frame_at(row.post_time + half)
+            row = row._replace(pre_frame=pre, post_frame=max(post, pre + 1))
+        rows.append(row)
+    return replace(given, rows=tuple(rows))
+
+
 def fit_to_video(
     video: VideoFile, source: Path | str, options: Options, run: str, progress: Progress
 ) -> Detection:
@@ -139,7 +169,12 @@ def fit_to_video(
     start = f"{covered.start}f" if options.start is None else options.start
     end = options.end if options.end is not None or is_open else f"{covered.stop}f"
     ranged = replace(options, start=start, end=end, rate=options.rate or given.settings.get("rate"))
-    timed = scan_video(source, TIMES_ONLY, ranged, video.id, progress)
+    if _needs_no_decoding(given, video, options):
+        timed = replace(given, id=video.id, path=source)
+    else:
+        timed = scan_video(source, TIMES_ONLY, ranged, video.id, progress)
+    if timed.warnings and not given.has_times:
+        given = _placed_by_time(given, timed)
     first, last = timed.frame_range[0], timed.frame_range[-1]
     if given.reached_end and (last >= covered.stop or (timed.reached_end and last != covered[-1])):
         raise InputError(run, f"its '{given.id}' has {covered.stop} frames, so it is not {video.place}")

@@ -30,7 +30,7 @@ from sbdkit.detectors.scanning import Options
 from sbdkit.jobs.clip_folders import ClipFolder, clip_folder, source_text
 from sbdkit.jobs.detecting import Finder, plan_job
 from sbdkit.jobs.inputs import VideoFile, VideosLike
-from sbdkit.jobs.reusing import fit_to_video
+from sbdkit.jobs.reusing import fit_to_video, has_current_measures
 from sbdkit.jobs.runner import FailedVideosError, Runner, Store
 from sbdkit.parallel.cluster import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
@@ -275,10 +275,12 @@ class _Splitter:
             found = self.find(video, threads, progress)
         else:
             found = self.find.in_file(video, source, threads, progress)
-        if self.choice.needs_measures and not found.is_measured:  # an older run, or a detector of tiny frames
+        if self.choice.needs_measures and not has_current_measures(found):
             options = Options(threads=threads, rate=found.rate)
             measured = fit_to_video(video._replace(given=found), source, options, self.find.run, progress)
-            return replace(found, frame_measures=measured.frame_measures)
+            return replace(
+                found, frame_measures=measured.frame_measures, measures_hash=measured.measures_hash
+            )
         return found
 
     def _judged(self, found: Detection, pieces: list[_Piece]) -> list[_Piece]:

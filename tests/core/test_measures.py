@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import sbdkit
 from sbdkit.core.shots import ShotRules
+from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.measuring import FrameMeter
 from sbdkit.detectors.scanning import TIMES_ONLY, Options, scan_video
 from sbdkit.synth.scenes import PHOTOGRAPHS, film, photograph
@@ -105,3 +106,12 @@ def test_a_stored_run_has_the_measures_of_any_shots(cli, take, name):
     shots = pd.read_csv("shots.csv")
     assert shots.blank.tolist() == [False] * 3 + [True] * 3
     assert shots.motion.tolist() == [each.motion for each in direct.measures]
+
+
+def test_a_transition_within_an_outer_fade_adds_no_gapless_shot(take):
+    opening = ((np.arange(60) - 6) / 10).clip(0, 1)
+    rows = [(Kind.FADE, 6, 16), (Kind.SHARP, 29, 30), (Kind.FADE, 43, 53)]
+    found = measured(take * np.minimum(opening, opening[::-1])[:, None, None, None])
+    found = replace(found, rows=tuple(Transition(*row) for row in rows))
+    assert [shot[:2] for shot in found.shots] == [(16, 29), (30, 43)]
+    assert [shot[:2] for shot in replace(found, rules=ShotRules(gapless=True)).shots] == [(0, 29), (30, 59)]

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from types import SimpleNamespace
 
+import av
 import opentimelineio as otio
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -299,3 +300,18 @@ def test_a_folder_of_timelines_and_a_bundle_are_read():
     assert {each.id: spans(each) for each in load_dataset("films", format="edl").videos} == expected
     write_film("fcpxml").rename("film.fcpxmld/Info.fcpxml")
     assert spans(apply_run("films/film.mp4", "film.fcpxmld")) == FILM
+
+
+@pytest.mark.filterwarnings("ignore::sbdkit.SbdkitWarning")
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_cuts_come_back_to_their_frames_in_a_video_that_loses_some(video, ffmpeg, suffix):
+    ffmpeg(f"-i {video} -c:v mjpeg b.mov")
+    with av.open("b.mov") as container:
+        packets = [(each.pos, each.size) for each in container.demux(video=0)]
+    content = bytearray(Path("b.mov").read_bytes())
+    for start, size in packets[25:28]:
+        content[start : start + size] = bytes(size)
+    Path("b.mov").write_bytes(content)
+    found = sbdkit.detect("b.mov", "histogram")
+    write_outputs(found, f"b.{suffix}")
+    assert [shot[:2] for shot in apply_run("b.mov", f"b.{suffix}").shots] == [(0, 19), (20, 36), (37, 56)]

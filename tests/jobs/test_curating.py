@@ -1,5 +1,6 @@
 """From a folder to chosen clips and their table."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import pandas as pd
 import pytest
 
 import sbdkit
+from sbdkit.detectors import measuring
+from sbdkit.jobs import reusing
 from sbdkit.synth.scenes import PHOTOGRAPHS, film, photograph
 from sbdkit.video import Size, write_video
 from tests.support.cards import title_card
@@ -211,3 +214,36 @@ def test_a_job_that_ends_leaves_the_journal_of_another_in_its_folder(video):
     sbdkit.split("in", detector="histogram", workers=1, on_clip=split_another)
     assert table().video.tolist() == ["a"] * 3 + ["b"] * 3
     assert not list(Path("clips").glob(".*"))
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """A list that grows whenever a video is decoded for a run's sake."""
+    made, scan = [], reusing.scan_video
+    monkeypatch.setattr(reusing, "scan_video", lambda *given: made.append(given) or scan(*given))
+    return made
+
+
+@pytest.mark.parametrize("name", ["run.json", "run.parquet"])
+def test_a_run_of_this_very_file_spares_a_decode(cli, video, scans, name):
+    cli("detect", video, "-d", "histogram", "--start", "5f", "-o", name)
+    sbdkit.split(video, "stored", run=name, skip="blank")
+    assert not scans
+    os.utime(video, (0, 0))
+    sbdkit.split(video, "decoded", run=name, skip="blank")
+    assert len(scans) == 1 and table("stored").first_frame.tolist() == [5, 20, 40]
+    assert table("stored").loc[:, :"timecode"].equals(table("decoded").loc[:, :"timecode"])
+
+
+def test_measures_by_other_weights_are_taken_again(video, scans, monkeypatch, request):
+    found = sbdkit.detect(video, "histogram")
+    found.frame_measures["spread"] = 0
+    with pytest.warns(sbdkit.SbdkitWarning, match="no clip"):
+        assert not sbdkit.split(found, skip="blank")
+    for suffix in (".npz", ".py"):
+        shutil.copy(measuring.WEIGHTS.with_suffix(suffix), ".")
+    Path("graphics.npz").write_bytes(b"trained again")
+    monkeypatch.setattr(measuring, "WEIGHTS", Path("graphics.npz"))
+    measuring.measures_hash.cache_clear()
+    request.addfinalizer(measuring.measures_hash.cache_clear)
+    assert len(sbdkit.split(found, skip="blank")) == 3 and len(scans) == 1

@@ -251,7 +251,10 @@ def _in_frames(
             joined.append((start, stop, kind))
     for start, stop, kind in joined:
         if start > 0 and stop < frames:
-            rows.append(Transition(kind if stop > start else Kind.SHARP, start - 1, stop, origin=origin))
+            pre, post = (known.timeline.time(each) if known else None for each in (start - 1, stop))
+            rows.append(
+                Transition(kind if stop > start else Kind.SHARP, start - 1, stop, None, pre, post, origin)
+            )
         elif stop > start:  # it has a shot on one side only
             rows.append(Transition(Kind.IGNORE, start, stop - 1, origin=origin))
     rows.sort(key=lambda row: row[1:3])
