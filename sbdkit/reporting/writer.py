@@ -29,7 +29,7 @@ DOCUMENTS = (PAGE, "report.md", "report.tex")
 FIGURES, TABLES = "report_figures", "report_tables"
 MARK = "Written by sbdkit report"
 _CSV_MARK = "dataset,labels,protocol,run,"
-_OUR_FIGURE = re.compile(r"[a-z0-9-]+-(precision-recall|reliability|speed)\.(png|svg|pdf)")
+_PART = re.compile(rf"(?:{FIGURES}|{TABLES})/[a-z0-9-]+")
 HOW_TO_MEASURE = (
     "Nothing has been scored in this workspace, so every figure here is quoted and none was measured. To add "
     "measured rows, run `sbdkit score --gt DATASET`, then `sbdkit report` again. DATASET is a folder of "
@@ -113,15 +113,18 @@ def write_report(
 
 
 def _earlier_report(folder: Path, sheets: Iterable[str]) -> Iterator[str]:
-    """Reports are copied and committed, so their files also say whose they are."""
-    documents = [*DOCUMENTS, *(f"{TABLES}/{path.name}" for path in (folder / TABLES).glob("*.tex"))]
-    for name, mark in (dict.fromkeys(documents, MARK) | dict.fromkeys(sheets, _CSV_MARK)).items():
+    """Reports are copied and committed, so their files also say whose they are.
+
+    Tables and figures count only if its documents take them in: a user's copy of one has the mark too.
+    """
+    for name, mark in (dict.fromkeys(DOCUMENTS, MARK) | dict.fromkeys(sheets, _CSV_MARK)).items():
         with suppress(OSError), (folder / name).open("rb") as file:
-            if mark.encode() in file.read(200):
-                yield name
-    for path in (folder / FIGURES).glob("*"):
-        if _OUR_FIGURE.fullmatch(path.name):
-            yield f"{FIGURES}/{path.name}"
+            if mark.encode() not in (head := file.read(200)):
+                continue
+            yield name
+            if name in DOCUMENTS and name != PAGE:
+                for part in set(_PART.findall((head + file.read()).decode(errors="replace"))):
+                    yield from (f"{part}.{suffix}" for suffix in ("tex", "png", "svg", "pdf"))
 
 
 def _templates() -> jinja2.Environment:

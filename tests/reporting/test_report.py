@@ -209,7 +209,10 @@ def test_a_users_own_file_is_not_overwritten(cli):
     assert Path("report.tex").read_text() == "my thesis" and not Path("report.html").exists()
     figure = put("reports/report_figures/overview.pdf", "my figure")
     cli("report")
+    table = put("reports/report_tables/mine.tex", next(Path("reports/report_tables").iterdir()).read_text())
+    plot = put("reports/report_figures/my-speed.pdf", "my plot")
     cli("report")
+    assert table.exists() and plot.exists()
     edited = Path("reports/report.tex")
     edited.write_text(edited.read_text() + "my discussion")
     assert "report.tex: exists, and is edited" in cli("report", status=2).stderr
