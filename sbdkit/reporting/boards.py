@@ -57,7 +57,8 @@ class Board:
             return f"{place} {best.run.name} has F {best.f1:.3f}. No other run was scored."
         rival, gap = others[0].run.name, best.f1 - (others[0].f1 or 0)
         if not gap:
-            return f"{place} {best.run.name} and {rival} share the best F, {best.f1:.3f}."
+            *tied, last = (score.run.name for score in self.scores if (score.f1 or 0) == best.f1)
+            return f"{place} {', '.join(tied)} and {last} share the best F, {best.f1:.3f}."
         lead = f"{place} {best.run.name} is best, with F {best.f1:.3f}, {gap:.3f} ahead of {rival}."
         if not (test := best.compare(others[0])):
             return f"{lead} These videos are too few to tell whether the gap is significant."

@@ -122,3 +122,9 @@ def test_the_verdict_follows_the_paired_test(videos, ending):
     right, wrong = ({f"v{at}": spans for at in range(videos)} for spans in ([CUT], [CUT, (50, 51)]))
     (board,) = boards_of(score(labels(**right), run) for run in (run_of("b", **wrong), run_of("a", **right)))
     assert "a is best, with F 1.000, 0.333 ahead of b." in board.verdict() and ending in board.verdict()
+
+
+def test_the_verdict_names_every_run_that_ties():
+    truth = labels(a=[(1, 2)])
+    scores = [score(truth, run_of(name, a=[(1, 2)])) for name in "xyz"]
+    assert "x, y and z share the best F" in boards_of(scores)[0].verdict()
