@@ -4,11 +4,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO
 
 from sbdkit.core.errors import InputError
-from sbdkit.datasets.formats import may_be_annotations
+from sbdkit.core.overwriting import relative_path
+from sbdkit.datasets.formats import may_be_annotations, recognise
 from sbdkit.datasets.text import MAX_FILE_BYTES
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
@@ -25,13 +26,13 @@ def unpack_annotations(archive: Path, folder: Path) -> None:
     room = MAX_FILE_BYTES
     try:
         for name, content in _members(archive):
-            parts = [
-                part for part in PurePosixPath(name).parts if part != ".." and not set(part) & set("/\\:")
-            ]
-            if parts and may_be_annotations(path := folder.joinpath(*parts)):
+            # Some of Windows' programs write backslashes.
+            if may_be_annotations(path := folder / relative_path(name.replace("\\", "/"))):
                 data = content.read(room + 1)
                 if (room := room - len(data)) < 0:
                     raise InputError(archive, f"its text files pass the limit of {MAX_FILE_BYTES >> 20} MB")
+                if path.exists() and path.read_bytes() != data and recognise(path):
+                    raise InputError(archive, f"its {name} differs from another archive's; keep one of them")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:

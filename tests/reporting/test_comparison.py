@@ -61,9 +61,12 @@ def test_an_absent_dataset_gives_quoted_figures_and_a_command_that_works(cli, ff
 
 @pytest.mark.parametrize("name", ["labels.zip", "labels.tgz"])
 def test_an_archive_gives_only_annotations_within_limits(name, monkeypatch):
-    write_archive(name, {"../up.xml": REFERENCE, "/ref/a.xml": REFERENCE, "film.mpg": "frames"})
+    write_archive(name, {"../up.xml": REFERENCE, "/ref\\a.xml": REFERENCE, "film.mpg": "frames"})
     archives.unpack_annotations(Path(name), out := Path("out"))
-    assert sorted(filter(Path.is_file, out.rglob("*"))) == [out / "ref/a.xml", out / "up.xml"]
+    assert sorted(filter(Path.is_file, out.rglob("*"))) == [out / "__/up.xml", out / "ref/a.xml"]
+    write_archive("older.zip", {"ref/a.xml": REFERENCE.replace("25", "24")})
+    with pytest.raises(InputError, match="differs from another"):
+        archives.unpack_annotations(Path("older.zip"), out)
     monkeypatch.setattr(archives, "MAX_FILE_BYTES", len(REFERENCE) + 1)
     with pytest.raises(InputError, match="limit"):
         archives.unpack_annotations(Path(name), out)
