@@ -18,6 +18,7 @@ from sbdkit.core.urls import Url, shown
 from sbdkit.datasets.timelines import later_part
 from sbdkit.jobs.inputs import VideoFile
 from sbdkit.parallel.storage import is_storage_uri, staged
+from sbdkit.video.paths import is_pattern, matching
 from sbdkit.writers.formats import (
     FORMATS,
     MAX_THUMBNAILS_PER_SHOT,
@@ -119,6 +120,7 @@ class Outputs:
     def check(self, videos: Sequence[VideoFile], other_inputs: Sequence[Path] = ()) -> None:
         listing, taken = lru_cache(16)(numbered_files), set()
         existing: dict[Path, tuple[Path, OutputFormat]] = {}
+        patterns = [video.path for video in videos if isinstance(video.path, Path) and is_pattern(video.path)]
         for output in self._outputs:
             format, is_many = output.format, len(videos) > 1
             format.load()  # a missing library should stop the job before its work
@@ -129,6 +131,8 @@ class Outputs:
             elif output.is_folder:
                 for video in videos:
                     series = Series(output.path(video.id), video.id, video.path, SUFFIX)
+                    names = [series.path(1, 1).name, *series.among(listing(series.folder))]
+                    _check_not_among(patterns, series.folder, names)
                     series.check_all(listing(series.folder), self._overwrite)
             elif format.is_media and output.path().suffix.lower() not in format.suffixes:
                 raise UsageError(
@@ -158,6 +162,7 @@ class Outputs:
                 raise UsageError(f"{real_input}: outputs cannot go among a video's own images")
         for file, (path, format) in existing.items():
             suffix, written = file.suffix.lower(), Written(file.parent, file.name)
+            _check_not_among(patterns, file.parent, [file.name])
             if suffix in VIDEO_SUFFIXES | IMAGE_SUFFIXES and not format.is_media:
                 raise UsageError(f"{path}: this is the name of a video or picture")
             if suffix in VIDEO_SUFFIXES and file.exists() and not written.is_unchanged(file.name):
@@ -217,6 +222,13 @@ class Outputs:
         else:
             with replacing(path) as scratch, scratch.open("wb") as file:
                 file.writelines(encoded)
+
+
+def _check_not_among(patterns: Iterable[Path], folder: Path, names: Sequence[str]) -> None:
+    """Such a file would replace one of the video's frames, or become one."""
+    for pattern in patterns:
+        if (found := matching(pattern, names)) and real_path(pattern.parent) == real_path(folder):
+            raise UsageError(f"{found[0][1]}: an output cannot be one of the images of {pattern}")
 
 
 def write_outputs(

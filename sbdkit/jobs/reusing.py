@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sbdkit.core.errors import InputError, warn
-from sbdkit.core.files import real_path
+from sbdkit.core.files import STDIN, real_path
 from sbdkit.core.ids import VIDEO_SUFFIXES, match_ids
 from sbdkit.core.media import LengthLike
 from sbdkit.core.progress import Progress, no_progress
@@ -115,7 +115,12 @@ def match_run(videos: list[VideoFile], run: Run, source: RunLike, format: str | 
 
 
 def _is_for_any_video(run: Run, source: RunLike, format: str | None, video: Path) -> bool:
-    """A bare list names no video, so its reader calls it after the file. That may be another video's name."""
+    """A bare list names no video, so its reader calls it after the file. That may be another video's name.
+
+    Nor does the run of standard input say what was piped.
+    """
+    if [(each.id, each.path) for each in run.videos] == [(id_of_source(STDIN), None)]:
+        return True
     if len(run.videos) != 1 or not isinstance(source, str | os.PathLike) or names_its_videos(source, format):
         return False
     namesakes = (

@@ -103,34 +103,41 @@ def is_image_sequence(path: Path) -> bool:
 
 def pattern_files(pattern: Path) -> list[tuple[int, Path]]:
     """The files that a pattern stands for, with their numbers, in order."""
-    before, width, hashes, after = _pattern_parts(pattern)
+    if found := sorted(matching(pattern, _names_in(pattern.parent))):
+        return found
+    before, digits, after = _pattern_parts(pattern)
+    raise InputError(pattern, f"no file has such a name, as {before}{'1'.zfill(digits)}{after}")
+
+
+def matching(pattern: Path, names: Iterable[str]) -> list[tuple[int, Path]]:
+    """Of these names in its folder, those that a pattern stands for, with their numbers."""
+    before, digits, after = _pattern_parts(pattern)
     shape = re.compile(rf"{re.escape(before)}([0-9]+){re.escape(after)}")
-    digits, lowest = len(hashes) or int(width or 1), int(is_dvd_title(pattern))  # part 0 is a menu
-    found = sorted(
+    lowest = int(is_dvd_title(pattern))  # part 0 is a menu
+    return [
         (number, pattern.with_name(name))
-        for name in _names_in(pattern.parent)
+        for name in names
         if (parts := shape.fullmatch(name))
         and (number := int(parts[1])) >= lowest
         and parts[1] == str(number).zfill(digits)
-    )
-    if not found:
-        raise InputError(pattern, f"no file has such a name, as {before}{'1'.zfill(digits)}{after}")
-    return found
+    ]
 
 
 def without_pattern(path: Path) -> Path:
     """What a video is named after: `shot.%04d.exr` gives `shot.exr`, and `a/%d.png` gives `a/a.png`."""
     if not is_pattern(path):
         return path
-    before, _, _, after = _pattern_parts(path)
+    before, _, after = _pattern_parts(path)
     stem = (before.rstrip("._- ") + after.removesuffix(path.suffix)).strip("._- ")
     return path.with_name((stem or path.resolve().parent.name) + path.suffix)
 
 
-def _pattern_parts(pattern: Path) -> list[str]:
+def _pattern_parts(pattern: Path) -> tuple[str, int, str]:
+    """The text before the number, its fewest digits, and the text after it."""
     parts = _PATTERN.fullmatch(pattern.name)
     assert parts
-    return [part.replace("%%", "%") for part in parts.groups("")]
+    before, width, hashes, after = (part.replace("%%", "%") for part in parts.groups(""))
+    return before, len(hashes) or int(width or 1), after
 
 
 def as_titles(videos: Iterable[str]) -> list[str]:

@@ -38,6 +38,12 @@ def test_standard_input_as_a_pipe_and_as_a_file(video, ffmpeg):
         assert summary(detect_from_stdin("--json", stdin=file).stdout) == summary(piped.stdout)
 
 
+def test_run_of_standard_input_applies_to_the_file_that_was_piped(cli, video):
+    detect_from_stdin("-o", "piped.json", input=Path(video).read_bytes())
+    (found,) = summary(cli("detect", video, "--run", "piped.json", "--json").stdout).values()
+    assert found == (60, CUTS, [])
+
+
 def test_mp4_that_cannot_be_piped_says_why(ffmpeg):
     ffmpeg("-f lavfi -i testsrc2=d=1,noise=alls=40 -preset ultrafast -qp 0 a.mp4")
     assert b"index at the end" in detect_from_stdin(input=Path("a.mp4").read_bytes()).stderr
@@ -79,6 +85,12 @@ def test_pattern_matches_as_printf_writes():
     assert [file.name for _, file in pattern_files(Path("5%% a+%02d.png"))] == ["5% a+01.png", "5% a+100.png"]
     with pytest.raises(sbdkit.InputError, match=r"no file has such a name, as b001\.png"):
         sbdkit.detect("b%03d.png")
+
+
+@pytest.mark.parametrize("output", ["thumbnails:.", "sheet:f-002.jpg", "sheet:f-999.jpg"])
+def test_output_neither_replaces_nor_joins_the_images_of_a_pattern(cli, video, ffmpeg, output):
+    ffmpeg(f"-i {video} -frames:v 3 f-%03d.jpg")
+    assert "one of the images" in cli("detect", "f-%03d.jpg", "-o", output, "--overwrite", status=2).stderr
 
 
 def test_pattern_splits(cli, video, ffmpeg):
