@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any
@@ -125,7 +125,8 @@ def echo_json(fields: Mapping[str, Any]) -> None:
 
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    with suppress(BrokenPipeError):  # Ctrl-C ends `| tee` too, and the results are yet to be written
+        click.echo(f"Warning: {message}", err=True)
 
 
 @contextmanager

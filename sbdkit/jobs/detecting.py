@@ -25,7 +25,7 @@ from sbdkit.detectors.scanning import Options, Watcher, detector_spec, scan_vide
 from sbdkit.jobs.inputs import VideoFile, VideosLike, as_list, list_videos
 from sbdkit.jobs.outputs import Output, Outputs, Printer
 from sbdkit.jobs.runner import STALL_SECONDS, Failure, Runner, Store
-from sbdkit.jobs.stopping import write_partial
+from sbdkit.jobs.stopping import ClosedPipeGuard, write_partial
 from sbdkit.parallel.cluster import is_on_ray
 from sbdkit.parallel.storage import is_storage_uri
 from sbdkit.video.decoder import RateLike
@@ -292,6 +292,8 @@ def detect_to_files(
     with ExitStack() as stack:
         if find.spec and (runner.in_process or not is_on_ray()):
             stop = stack.enter_context(deferred_interrupt(for_workers=not runner.in_process))
+            guard = stack.enter_context(closing(ClosedPipeGuard(stop, live)))
+            printer, on_transition = guard(printer), guard(on_transition)
             find = replace(find, watcher=Watcher(on_transition if runner.in_process else None, stop))
             runner.is_stopped = stop.is_set
         files = stack.enter_context(checked(named))
@@ -316,7 +318,8 @@ def detect_to_files(
                     warn(*found.warnings)
                     if found.partial or not store:
                         held[video.id] = found
-                    if found.partial and not live:  # a feed has no whole, and this is how it usually ends
+                    # A feed has no whole and usually ends so, and a saved run was stopped at another time.
+                    if found.partial and find.spec and not live:
                         continue
                     finished.add(video.id)
                     try:
@@ -349,7 +352,5 @@ def _check_live(find: Finder, runner: Runner, outputs: Iterable[Output]) -> None
     if find.options.min_length:
         raise UsageError("--min-length cannot take back what --live has told; apply it to the saved JSON")
     for output in outputs:
-        if output.is_folder or output.format.name == "html":
-            raise UsageError(
-                f"{shown(output.target)}: --live reads its source once, and pictures need it again"
-            )
+        if output.format.needs_video:
+            raise UsageError(f"{shown(output.target)}: --live reads its source once, and this needs it again")

@@ -1,9 +1,11 @@
 """Where the results of a job go when it is stopped."""
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from sbdkit.core.errors import warn
 from sbdkit.core.results import Detection
@@ -11,8 +13,37 @@ from sbdkit.core.urls import Url, is_url, shown
 from sbdkit.jobs.inputs import VideoFile
 from sbdkit.jobs.outputs import PRINTED, Output, Outputs
 
+T = TypeVar("T")
 _PREFIX = "partial-"  # in front, since the end of a name tells its format
 _SAYS_SO_ITSELF = {"json", "jsonl", "parquet"}
+
+
+class ClosedPipeGuard:
+    """Ctrl-C also ends the rest of a pipeline. The error of printing to that waits until files are written.
+
+    A feed, which cannot be read again, is stopped as if by Ctrl-C whenever its reader goes.
+    """
+
+    def __init__(self, stop: threading.Event, live: bool) -> None:
+        self._stop, self._live = stop, live
+        self._error: BrokenPipeError | None = None
+
+    def __call__(self, show: Callable[[T], object] | None) -> Callable[[T], object] | None:
+        def guarded(item: T) -> None:
+            try:
+                if show and not self._error:
+                    show(item)
+            except BrokenPipeError as error:
+                if not (self._live or self._stop.is_set()):
+                    raise
+                self._error = error
+                self._stop.set()
+
+        return guarded if show else None
+
+    def close(self) -> None:
+        if self._error:
+            raise self._error
 
 
 def write_partial(

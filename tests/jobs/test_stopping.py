@@ -47,6 +47,44 @@ def test_stopped_video_is_kept_and_marked():
     assert not Path("a.csv").exists()
 
 
+def test_saved_partial_result_gives_every_format(cli):
+    write_greys("a.mp4", LEVELS)
+    stopped_early("a.json")
+    assert ", partial" in cli("detect", "a.json", "-o", "a.edl", "-o", "-").stdout
+    assert "002  " in Path("a.edl").read_text()
+
+
+def closed_pipe(_):
+    raise BrokenPipeError
+
+
+def test_files_are_written_though_ctrl_c_ended_the_reader_of_a_pipe():
+    video = write_greys("a.mp4", LEVELS)
+    with pytest.raises(BrokenPipeError):
+        sbdkit.detect_to_files(
+            video,
+            ["-", "a.json"],
+            JumpDetector(),
+            printer=closed_pipe,
+            progress=lambda _, done, total: (done, total) == (128, 1000) and ctrl_c(),
+        )
+    assert json.loads(Path("a.json").read_text())["partial"]
+
+
+def test_feed_is_stopped_and_kept_when_its_reader_goes():
+    write_edited_video(Path("a.ts"), [(19, 20)], 100)
+    command = [sys.executable, "-m", "sbdkit", "detect", "-", "--live", "-o", "a.json"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as process:
+        process.stdout.close()
+        process.stdin.write(Path("a.ts").read_bytes())
+        process.stdin.flush()
+        assert process.wait() == 1
+    saved = json.loads(Path("a.json").read_text())
+    assert (saved["partial"], [row["post_frame"] for row in saved["transitions"]]) == (True, [20])
+
+
 def test_partial_result_replaces_no_whole_one():
     sbdkit.detect_to_files(write_greys("a.mp4", LEVELS), ["a.json"], JumpDetector())
     stopped_early("a.json")
@@ -130,6 +168,8 @@ def test_live_prints_text(cli, video):
     ]
 
 
-@pytest.mark.parametrize("more", [["b.mp4"], ["-f", "csv"], ["-o", "a.html"], ["--min-length", "1"]])
+@pytest.mark.parametrize(
+    "more", [["b.mp4"], ["-f", "csv"], ["-o", "a.html"], ["-o", "sheet.jpg"], ["--min-length", "1"]]
+)
 def test_what_live_cannot_do(cli, video, more):
     assert "--live" in cli("detect", video, "--live", *more, status=2).stderr
