@@ -156,7 +156,8 @@ def _picture(frames: FrameMeasures, is_graphic: bool, size: Size, usual: dict[st
     edges = [_edge(frames[side]) for side in SIDES]
     left, top, right, bottom = (edge or 0 for edge in edges)
     share = (1000 - left - right) * (1000 - top - bottom) / 1e6
-    is_text = is_graphic and (None in edges or share < _MIN_WINDOW)  # whose outline is no border
+    is_island = share < _MIN_WINDOW and bool(left + right and top + bottom)
+    is_text = is_graphic and (None in edges or is_island)  # whose outline is no border
     left, top, right, bottom = (
         round(_border(None if is_text else edge, frames[side], usual[side]) * pixels / 1000)
         for side, edge, pixels in zip(SIDES, edges, (*size, *size), strict=True)

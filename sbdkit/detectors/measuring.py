@@ -30,6 +30,8 @@ _MIDDLE = np.s_[:, 5:-5, 7:-7]
 _JUMP = 100  # of `motion`
 _BORDER_LEVELS = 6
 _DARK = 24
+_DEEP_BAR = 250  # thousandths of the height
+_KEPT_BAR = 0.35  # of the picture between
 
 
 @cache
@@ -127,7 +129,21 @@ def _measure_levels(luma: Luma, frames: FrameMeasures) -> None:
 def _sampled(luma: Luma) -> dict[str, NDArray[Any]]:
     if not len(luma):
         return dict.fromkeys((*SIDES, "graphic"), np.zeros(0))
-    return _borders(luma) | {"graphic": np.rint(100 * graphic_probabilities(luma))}
+    borders, judged = _borders(luma), luma.copy()
+    left, top, right, bottom = (borders[side] for side in SIDES)
+    # The network would take a film on an upright phone for a line of text, which seldom reaches both sides.
+    for at in np.flatnonzero((np.minimum(top, bottom) > _DEEP_BAR) & (left == 0) & (right == 0)):
+        judged[at] = _zoomed(luma[at], top[at], bottom[at])
+    return borders | {"graphic": np.rint(100 * graphic_probabilities(judged))}
+
+
+def _zoomed(lines: NDArray[Any], top: float, bottom: float) -> NDArray[Any]:
+    """One frame, stretched until its bars are as thin as those that the network has seen."""
+    count, spare = len(lines), _KEPT_BAR * (1000 - top - bottom)
+    middles = np.linspace(top - spare, 1000 - bottom + spare, 2 * count + 1)[1::2]
+    whole, share = np.divmod((middles * count / 1000 - 0.5).clip(0, count - 1), 1)
+    before, after = (lines.take(whole.astype(int) + step, 0, mode="clip") for step in (0, 1))
+    return np.rint(before * (1 - share[:, None]) + after * share[:, None])
 
 
 def _borders(luma: Luma) -> dict[str, NDArray[Any]]:

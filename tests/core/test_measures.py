@@ -115,3 +115,10 @@ def test_a_transition_within_an_outer_fade_adds_no_gapless_shot(take):
     found = replace(found, rows=tuple(Transition(*row) for row in rows))
     assert [shot[:2] for shot in found.shots] == [(16, 29), (30, 43)]
     assert [shot[:2] for shot in replace(found, rules=ShotRules(gapless=True)).shots] == [(0, 29), (30, 59)]
+
+
+def test_a_film_on_an_upright_phone_is_no_graphic():
+    rng, size = np.random.default_rng(0), Size(192, 108)
+    films = (np.array(list(film(photograph(name), rng, size, 14))) for name in PHOTOGRAPHS)
+    found = [measured(np.pad(each, ((0, 0), (116, 116), (0, 0), (0, 0)))).measures[0] for each in films]
+    assert all(not each.graphic and each.picture == pytest.approx((0, 116, *size), abs=4) for each in found)
