@@ -54,7 +54,13 @@ class ClipFolder:
         self, videos: Sequence[VideoFile], listing: Callable[[Path], Numbered]
     ) -> Sequence[VideoFile]:
         """Clips of an earlier run may lie among the inputs. Any other input with a clip's name is refused."""
-        is_ours = {}
+        listed = {
+            row["clip"]: row["bytes"] for row in self._listed_clips({_spelt(each.id) for each in videos})
+        }
+        is_ours = {
+            os.fspath(real_path(self.folder / name)): size == listed[name]
+            for name, size in self._sizes(listed).items()
+        }
         for series in map(self.series, videos if self.folder.is_dir() else ()):
             for name in series.among(listing(series.folder)):
                 is_ours[os.fspath(real_path(series.folder / name))] = series.is_unchanged(name)

@@ -247,3 +247,11 @@ def test_measures_by_other_weights_are_taken_again(video, scans, monkeypatch, re
     measuring.measures_hash.cache_clear()
     request.addfinalizer(measuring.measures_hash.cache_clear)
     assert len(sbdkit.split(found, skip="blank")) == 3 and len(scans) == 1
+
+
+def test_copies_among_the_inputs_are_not_split_again(cli, video, ffmpeg):
+    ffmpeg(f"-i {video} -g 1 a.mkv")
+    Path(video).unlink()
+    for options in ["--copy"], []:
+        cli("split", ".", "-d", "histogram", "-j", 1, *options)
+    assert table()["clip"].tolist() == ["a-001.mp4", "a-002.mp4", "a-003.mp4"]
