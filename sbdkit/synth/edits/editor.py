@@ -160,7 +160,7 @@ class Editor:
             if frames >= 8 and draw.chance(0.3 * self.style.distractions):
                 animate_title(card["overlay"], draw)
             return _Shot(card, None)
-        if frames >= 16 and not is_sparse and draw.chance(0.1 * self.style.distractions):
+        if frames >= 16 and not is_sparse and draw.chance(0.15 * self.style.distractions):
             return self._graphic(frames, previous, draw)
         shot = None
         if previous and previous.take:
@@ -184,9 +184,9 @@ class Editor:
         take = self._any_take(draw, unlike=previous.take if previous else None)
         rows = filmed_shot(take, frames, draw)
         picture = rows["picture"]
-        if draw.chance(0.5):
+        if draw.chance(0.65):
             picture["frame"] = picture["frame"][0]
-        (operate_camera if draw.chance(0.65) else frame_shot)(picture, draw)
+        (operate_camera if draw.chance(0.5) else frame_shot)(picture, draw)
         isolate_highlights(picture, self.footage.read(take.clip, picture["frame"][:1]), draw)
         if draw.chance(0.7):
             draw.weighted(ON_GRAPHICS)(rows, filmed_shot(self._any_take(draw), frames, draw), draw)

@@ -176,9 +176,9 @@ def text_block(shot: Rows, other: Rows, draw: Sampler) -> None:
     size = draw.rng.uniform((0.35, 0.3), (0.7, 1))
     position = draw.rng.uniform(-1, 1, 2) * (1 - size)
     _place(shot["overlay"], draw.one_of(draw.one_of((SLIDES, TITLES))), size, position)
-    period = draw.count(12, 70)
+    period = draw.count(12, 50)
     wave = np.abs((np.arange(len(shot)) + draw.index(2 * period)) % (2 * period) - period) - period / 2
-    shot["overlay"]["opacity"] = np.clip(wave / draw.count(1, 12) + 0.5, 0, 1)
+    shot["overlay"]["opacity"] = np.clip(wave / draw.one_of((draw.count(1, 12), draw.between(2, 6))) + 0.5, 0, 1)
     shot["overlay"]["fill"]["lift"] = draw.one_of((np.ones(3), 1 - draw.rng.random(3) ** 2))
 
 
@@ -326,7 +326,7 @@ OVERLAYS: dict[HardNegative, float] = {
     inset: 6,
     local_light: 6,
 }
-ON_GRAPHICS: dict[HardNegative, float] = {text_block: 5, caption: 2, typing: 1, lyrics: 1, reaching_object: 1}
+ON_GRAPHICS: dict[HardNegative, float] = {text_block: 8, caption: 2, typing: 1, lyrics: 1, reaching_object: 1}
 
 
 def add_hard_negatives(shot: Rows, other: Rows, draw: Sampler, rate: float) -> None:

@@ -185,7 +185,7 @@ def operate_camera(picture: Rows, draw: Sampler) -> None:
 def isolate_highlights(picture: Rows, sample: NDArray[np.uint8], draw: Sampler) -> None:
     """Objects on black or on white, as in graphics and product shots. `sample` is one of its frames."""
     is_on_black = draw.chance(0.75)
-    cleared = draw.between(50, 85)
+    cleared = draw.between(55, 95)
     level, extreme = np.percentile(sample, (cleared, 99) if is_on_black else (100 - cleared, 1)) / 255
     picture["gain"] = gain = draw.between(0.6, 1.2) / max(abs(extreme - level), 0.2)
     picture["lift"] = (not is_on_black) - gain * level
