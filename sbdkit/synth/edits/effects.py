@@ -64,7 +64,7 @@ def _fade_through_light(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> Non
 def _wipe(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
     rows["progress"], rows["mix"] = draw.ramp(len(rows)), Mix.MATTE
     # The catalogue starts with the plain bars, which editors use far more than the rest.
-    rows["matte"] = draw.one_of(mattes[:2] if draw.chance(0.25) else mattes)
+    rows["matte"] = draw.one_of(mattes[:2] if draw.chance(0.45) else mattes)
     rows["reverse"] = draw.chance(0.5)
     rows["softness"] = draw.one_of((0, 0.02, draw.scale(0.03, 1)))
     if draw.chance(0.2):
