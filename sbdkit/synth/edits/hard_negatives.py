@@ -178,7 +178,8 @@ def text_block(shot: Rows, other: Rows, draw: Sampler) -> None:
     _place(shot["overlay"], draw.one_of(draw.one_of((SLIDES, TITLES))), size, position)
     period = draw.count(12, 50)
     wave = np.abs((np.arange(len(shot)) + draw.index(2 * period)) % (2 * period) - period) - period / 2
-    shot["overlay"]["opacity"] = np.clip(wave / draw.one_of((draw.count(1, 12), draw.between(2, 6))) + 0.5, 0, 1)
+    fading = draw.one_of((draw.count(1, 12), draw.between(2, 6)))
+    shot["overlay"]["opacity"] = np.clip(wave / fading + 0.5, 0, 1)
     shot["overlay"]["fill"]["lift"] = draw.one_of((np.ones(3), 1 - draw.rng.random(3) ** 2))
 
 
