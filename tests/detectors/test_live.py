@@ -133,19 +133,22 @@ def test_memory_is_flat(detector, monkeypatch):
         return frames[:, 0, 0, 0].copy()
 
     head.prepare = encoder.prepare = lambda: None
-    frames = np.tile(np.repeat(np.uint8([50, 200]), 100), 10).reshape(-1, 1, 1, 1)
+    frames = np.tile(np.repeat(np.uint8([50, 200]), 100), 20).reshape(-1, 1, 1, 1)
     stand_in = replace(detector, encoder=encoder, head=head)
-    coming = sbdkit.iter_transitions(np.broadcast_to(frames, (2000, 4, 4, 3)), stand_in, rate=25, live=True)
+    coming = sbdkit.iter_transitions(np.broadcast_to(frames, (4000, 4, 4, 3)), stand_in, rate=25, live=True)
+
+    def held_by_sbdkit():
+        """Threads that other tests left behind allocate too."""
+        gc.collect()
+        ours = tracemalloc.Filter(True, f"{Path(sbdkit.__file__).parent}/*")
+        return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([ours]).traces)
+
     tracemalloc.start()
     try:
-        held = [
-            (gc.collect(), tracemalloc.get_traced_memory()[0])[1]
-            for row in coming
-            if row.post_frame in (600, 1800)
-        ]
+        held = [held_by_sbdkit() for row in coming if row.post_frame in (600, 3800)]
     finally:
         tracemalloc.stop()
-    assert held[1] - held[0] < 6 * 1200  # a time and a score would be 12 bytes a frame
+    assert held[1] - held[0] < 6 * 3200  # a time and a score would be 12 bytes a frame
 
 
 @given(st.lists(st.lists(st.integers(-9, 9), max_size=9)), st.integers(0, 30))
