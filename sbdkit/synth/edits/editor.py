@@ -53,6 +53,7 @@ class _Shot(NamedTuple):
     take: Take | None  # None for a title card, a slide, a graphic or a blank
     jumped: bool = False
     is_slide: bool = False
+    is_lively: bool = False
     interrupted: "_Shot | None" = None  # for a blank, the shot before it
 
 
@@ -98,8 +99,8 @@ class Editor:
         previous: _Shot | None = None
         effect, lead_in = None, 0
         while done < frames:
-            if previous and not effect and not is_sparse and draw.chance(0.11 * self.style.distractions):
-                for beat in (self._montage if draw.chance(0.28) else self._jump_cuts)(previous, draw):
+            if previous and not effect and not is_sparse and draw.chance(0.18 * self.style.distractions):
+                for beat in (self._montage if draw.chance(0.17) else self._jump_cuts)(previous, draw):
                     transitions.append(Transition(Kind.SHARP, done - 1, done))
                     parts.append(neutral_rows(len(beat.rows)))
                     parts[-1]["old"] = beat.rows
@@ -112,7 +113,11 @@ class Editor:
                 lead_in + blank_body + lead_out, blank_body, (effect, following), previous, draw
             )
             body = blank_body if shot else body
-            shot = shot or self._shot(lead_in + body + lead_out, previous, effect, is_sparse, draw)
+            length = lead_in + body + lead_out
+            is_wiped = Kind.WIPE in (each.kind for each in (effect, following) if each)
+            if not shot and is_wiped and draw.chance(0.9 if previous and previous.is_lively else 0.45):
+                shot = self._lively(length, previous, draw)
+            shot = shot or self._shot(length, previous, effect, is_sparse, draw)
             if previous:
                 transitions.append(
                     Transition(effect.kind if effect else Kind.SHARP, done - 1, done + lead_in)
@@ -179,6 +184,19 @@ class Editor:
             rate = self.style.distractions * (0.4 if shot.jumped else 1)  # they would hide a small jump
             add_hard_negatives(shot.rows, filmed_shot(self._any_take(draw), frames, draw), draw, rate)
         return shot
+
+    def _lively(self, frames: int, previous: _Shot | None, draw: Sampler) -> _Shot:
+        """The busiest of a few takes, untouched. A wipe between two such looks like something passing."""
+
+        def motion(shot: _Shot) -> float:
+            picture = shot.rows["picture"]
+            pixels = self.footage.read(int(picture["clip"][0]), picture["frame"][frames // 2 :][:2])
+            return np.abs(pixels[0].astype(np.int16) - pixels[-1]).mean()
+
+        takes = (self._any_take(draw, unlike=previous.take if previous else None) for _ in range(3))
+        return max(
+            (_Shot(filmed_shot(take, frames, draw), take, is_lively=True) for take in takes), key=motion
+        )
 
     def _graphic(self, frames: int, previous: _Shot | None, draw: Sampler) -> _Shot:
         take = self._any_take(draw, unlike=previous.take if previous else None)

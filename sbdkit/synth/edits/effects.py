@@ -215,7 +215,7 @@ EFFECTS = {
     "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
     "slow-fade": Effect(Kind.FADE, 11, (16, 70), _fade_through_black),
     "light-fade": Effect(Kind.FADE, 7, (3, 32), _fade_through_light),
-    "wipe": Effect(Kind.WIPE, 14, (4, 40), _wipe),
+    "wipe": Effect(Kind.WIPE, 22, (4, 40), _wipe),
     "slide": Effect(Kind.WIPE, 6, (4, 30), _slide),
     "grow": Effect(Kind.WIPE, 2, (4, 30), _grow),
     "squeeze": Effect(Kind.WIPE, 1, (4, 25), _squeeze),
