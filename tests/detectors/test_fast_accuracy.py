@@ -66,7 +66,7 @@ def test_a_family_of_errors_stays_mended(name):
     assert [row[:3] for row in result.transitions] == [("sharp", pre, pre + 1) for pre in cuts]
 
 
-@pytest.mark.parametrize(("name", "errors"), [("wide_dev", 61), ("dev", 38)])
+@pytest.mark.parametrize(("name", "errors"), [("wide_dev", 54), ("dev", 31)])
 def test_the_scores_on_the_dev_sets_are_those_of_the_model_card(shared, name, errors):
     """Kernels differ a little between CPUs, which can move a candidate across the threshold."""
     dataset = sbdkit.load_dataset(shared / "edited" / name)
@@ -74,7 +74,6 @@ def test_the_scores_on_the_dev_sets_are_those_of_the_model_card(shared, name, er
     assert counts.fp + counts.fn == pytest.approx(errors, abs=3)
 
 
-@pytest.mark.xfail(reason="with both shots moving, this wipe passes for something crossing the lens")
 def test_a_wipe_between_two_handheld_shots_is_found(shared):
     old = read_frames(shared / "footage/msvd/msvd_042.mp4", SIZE, 0, 100)
     new = read_frames(shared / "footage/autoeval_video/autoeval_video_067.mp4", SIZE, 0, 50)
