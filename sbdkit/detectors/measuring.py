@@ -24,6 +24,8 @@ from sbdkit.video.frames import CropLike
 
 Luma = NDArray[np.uint8]
 """Frames of shape (frames, height, width)."""
+Pixels = NDArray[np.uint8]
+"""The same, with RGB last."""
 
 _BLOCK_FRAMES = 384  # enough to make NumPy's cost for a call small
 _MIDDLE = np.s_[:, 5:-5, 7:-7]
@@ -44,17 +46,17 @@ class FrameMeter:
     """Takes a video's frames in order. How they are batched makes no difference."""
 
     def __init__(self) -> None:
-        self._scaler = VideoReformatter()
-        self._waiting: list[Luma] = []
+        self._scaler, self._to_grey = VideoReformatter(), VideoReformatter()
+        self._waiting: list[Pixels] = []
         self._before: Luma | None = None
         self._done: list[FrameMeasures] = []
         self._count = 0
 
-    def add(self, pixels: NDArray[np.uint8]) -> None:
+    def add(self, pixels: Pixels) -> None:
         """Frames that are smaller than the measured size show too little, and are left unmeasured."""
         _, height, width, _ = pixels.shape
         if width >= MEASURED_SIZE.width and height >= MEASURED_SIZE.height:
-            self._waiting.append(self._luma(pixels))
+            self._waiting.append(pixels.copy() if (width, height) == MEASURED_SIZE else self._scaled(pixels))
             if sum(map(len, self._waiting)) >= _BLOCK_FRAMES:
                 self._measure_waiting()
 
@@ -69,26 +71,31 @@ class FrameMeter:
                 frames[side] = np.rint((1000 * gap + inner * frames[side].clip(0).astype(float)) / whole)
         return frames
 
-    def _luma(self, pixels: NDArray[np.uint8]) -> Luma:
-        """swscale is several times as quick as NumPy here, most of all on many frames stacked as one."""
-        count, height, width, _ = pixels.shape
-        stacks = pixels.reshape(1, -1, width, 3) if (width, height) == MEASURED_SIZE else pixels
-        size = MEASURED_SIZE.width, MEASURED_SIZE.height * count // len(stacks)
-        frames = (VideoFrame.from_numpy_buffer(np.ascontiguousarray(each), "rgb24") for each in stacks)
-        greys: list[Any] = [
+    def _scaled(self, pixels: Pixels) -> Pixels:
+        frames = (VideoFrame.from_numpy_buffer(np.ascontiguousarray(each), "rgb24") for each in pixels)
+        scaled: list[Any] = [
             self._scaler.reformat(
-                each, *size, "gray", interpolation=Interpolation.AREA, threads=1
+                each, *MEASURED_SIZE, interpolation=Interpolation.AREA, threads=1
             ).to_ndarray()
             for each in frames
         ]
-        return np.concatenate(greys).reshape(count, MEASURED_SIZE.height, MEASURED_SIZE.width)
+        return np.stack(scaled)
+
+    def _luma(self, pixels: Pixels) -> Luma:
+        """swscale is several times as quick as NumPy here, on many frames stacked as one."""
+        stack = VideoFrame.from_numpy_buffer(pixels.reshape(-1, *pixels.shape[2:]), "rgb24")
+        grey: Any = self._to_grey.reformat(stack, format="gray", interpolation=Interpolation.AREA, threads=1)
+        return grey.to_ndarray().reshape(pixels.shape[:3])
 
     def _measure_waiting(self) -> None:
         if not self._waiting:
             return
-        before = self._waiting[0][:1].repeat(DRIFT_FRAMES, 0) if self._before is None else self._before
-        known = np.concatenate([before, *self._waiting])
-        luma, self._before, self._waiting = known[DRIFT_FRAMES:], known[-DRIFT_FRAMES:], []
+        pixels, self._waiting = np.concatenate(self._waiting), []
+        luma = self._luma(pixels)
+        known = np.concatenate(
+            [luma[:1].repeat(DRIFT_FRAMES, 0) if self._before is None else self._before, luma]
+        )
+        self._before = known[-DRIFT_FRAMES:]
         frames = np.zeros(len(luma), FRAME_MEASURES)
         _measure_levels(luma, frames)
         change = _distance(luma, known[DRIFT_FRAMES - 1 : -1])
@@ -101,7 +108,7 @@ class FrameMeter:
         earlier = np.append(last["motion"], frames["motion"][:-1])
         is_sample = frames["motion"] > np.maximum(_JUMP, 3 * earlier)
         is_sample[-self._count % SAMPLE_FRAMES :: SAMPLE_FRAMES] = True
-        for name, values in _sampled(luma[is_sample]).items():
+        for name, values in _sampled(pixels[is_sample], luma[is_sample]).items():
             frames[name] = np.append(last[name], values)[is_sample.cumsum()]
         frames["graphic"][~is_sample] = -1
         self._done.append(frames)
@@ -126,14 +133,14 @@ def _measure_levels(luma: Luma, frames: FrameMeasures) -> None:
         frames[name] = np.rint(values * (1000 / 255))
 
 
-def _sampled(luma: Luma) -> dict[str, NDArray[Any]]:
+def _sampled(pixels: Pixels, luma: Luma) -> dict[str, NDArray[Any]]:
     if not len(luma):
         return dict.fromkeys((*SIDES, "graphic"), np.zeros(0))
-    borders, judged = _borders(luma), luma.copy()
+    borders, judged = _borders(luma), pixels.copy()
     left, top, right, bottom = (borders[side] for side in SIDES)
     # The network would take a film on an upright phone for a line of text, which seldom reaches both sides.
     for at in np.flatnonzero((np.minimum(top, bottom) > _DEEP_BAR) & (left == 0) & (right == 0)):
-        judged[at] = _zoomed(luma[at], top[at], bottom[at])
+        judged[at] = _zoomed(pixels[at], top[at], bottom[at])
     return borders | {"graphic": np.rint(100 * graphic_probabilities(judged))}
 
 
@@ -143,7 +150,7 @@ def _zoomed(lines: NDArray[Any], top: float, bottom: float) -> NDArray[Any]:
     middles = np.linspace(top - spare, 1000 - bottom + spare, 2 * count + 1)[1::2]
     whole, share = np.divmod((middles * count / 1000 - 0.5).clip(0, count - 1), 1)
     before, after = (lines.take(whole.astype(int) + step, 0, mode="clip") for step in (0, 1))
-    return np.rint(before * (1 - share[:, None]) + after * share[:, None])
+    return np.rint(before * (1 - share[:, None, None]) + after * share[:, None, None])
 
 
 def _borders(luma: Luma) -> dict[str, NDArray[Any]]:

@@ -48,6 +48,7 @@ def test_kinds_of_shot(take):
     assert kinds(noise + 20) == kinds(take * 0 + [0, 0, 200]) == {"blank", "still"}
     assert kinds((take[0] + noise).clip(0, 255)) == {"still"}
     assert kinds([title_card(SIZE, "THE END")] * 20) == {"still", "graphic"}
+    assert kinds([title_card(SIZE, "THE END") // [1, 9, 9] + [0, 70, 70]] * 20) == {"still", "graphic"}
     slide = title_card(SIZE, "Sorting a list", "Compare two at a time", "Swap when needed", paper=255, ink=0)
     assert kinds([slide] * 20) == {"still", "graphic"}
 
