@@ -50,11 +50,13 @@ def test_any_side_and_width_runs(side):
     assert C3dSbd(NetworkSettings(4, 0.01, side))(torch.zeros(1, 16, side, side, 3)).shape == (1, 4)
 
 
-def decided(labels, cuts, **stages):
+def decided(labels, cuts, blended=False, **stages):
     """What follows from windows labelled by letters, over shots that change after each frame of `cuts`."""
     measures = np.zeros(8 * len(labels) + 8, RECORD)
     for number, first in enumerate([0, *(cut + 1 for cut in cuts)]):
         measures["thumbnail"][first:] = shot(number, len(measures) - first, Size(*[THUMBNAIL_SIDE] * 2))
+    for cut in cuts if blended else ():
+        measures["thumbnail"][cut] = measures["thumbnail"][[cut - 1, cut + 1]].mean(0)
     measures["svm_fc8"][:-8:8] = [[5 if label == kind else -5 for kind in "gsw"] for label in labels]
     measures["svm_fc6"] = measures["softmax"] = -5
     found = find_transitions(Block(measures, 0, range(len(measures))), Stages(**stages))
@@ -84,6 +86,12 @@ WIDE = {"narrow_cuts": False}
 )
 def test_each_stage(labels, cuts, stages, expected):
     assert decided(labels, cuts, **stages) == expected
+
+
+def test_blended_cuts_in_a_fast_edit_are_not_merged_into_one_gradual():
+    cuts = [18, 31, 44]
+    assert decided(".ggggg.", cuts, blended=True) == [("gradual", cut - 1, cut + 1) for cut in cuts]
+    assert decided(".ggggg.", cuts, blended=True, histogram_step=False, **WIDE) == [("gradual", 8, 55)]
 
 
 def test_a_stored_run_is_not_reused_for_other_stages():

@@ -1,7 +1,7 @@
 """From the classifier's opinion of each window to transitions."""
 
 from collections.abc import Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import cv2
 import numpy as np
@@ -25,6 +25,15 @@ RECORD = np.dtype(
 )
 RIVAL_SHARE = 0.5  # a further cut in a window must stand out at least this much, next to the clearest
 CONTRAST_FLOOR = 10.0  # in grey levels
+BLEND_GAIN = 1.5  # a blended cut is this much more abrupt over its two steps than over either
+MIN_BLEND_ABRUPTNESS = 0.45  # in standard deviations of the picture; less is as often motion
+
+
+class Changes(NamedTuple):
+    """For each step from a frame to the next."""
+
+    abruptness: NDArray[np.float64]
+    is_blended: NDArray[np.bool_]  # the change takes the next step too
 
 
 def window_starts(frames: int) -> range:
@@ -40,6 +49,9 @@ def find_transitions(block: Block, stages: Stages) -> list[Transition]:
         Transition(KINDS[lead.argmax()], start, min(start + WINDOW_FRAMES, len(thumbnails)) - 1, score)
         for start, lead, score in zip(starts, leads, logistic(leads.max(axis=1)).tolist(), strict=True)
     ]
+    if stages.narrow_cuts:
+        changes = _changes(thumbnails)
+        windows = [_sharp_if_blended(window, changes) for window in windows]
     cuts = [window for window in windows if window.kind is Kind.SHARP]
     graduals = [window for window in windows if window.is_gradual]
     if stages.merge:
@@ -48,7 +60,7 @@ def find_transitions(block: Block, stages: Stages) -> list[Transition]:
     if stages.histogram_step:
         graduals = [each for each in graduals if _colour_distance(thumbnails, each) >= stages.least_distance]
     if stages.narrow_cuts:
-        cuts = narrow_cuts(windows, leads.max(axis=1), thumbnails)
+        cuts = _narrow_cuts(windows, leads.max(axis=1), changes)
         found = settle_overlaps([*cuts, *map(_trimmed, graduals)], gap=0 if stages.merge else -1)
     else:
         found = sorted([*cuts, *graduals], key=lambda each: each.pre_frame)
@@ -89,14 +101,20 @@ def _trimmed(gradual: Transition) -> Transition:
     return gradual._replace(pre_frame=gradual.pre_frame + overhang, post_frame=gradual.post_frame - overhang)
 
 
-def narrow_cuts(
-    windows: Sequence[Transition], leads: NDArray[np.float32], thumbnails: NDArray[np.uint8]
+def _sharp_if_blended(window: Transition, changes: Changes) -> Transition:
+    """A cut with one blended frame is a gradual to the network. A fast edit would merge into one."""
+    holds_one = changes.is_blended[window.pre_frame : window.post_frame].any()
+    return window._replace(kind=Kind.SHARP) if holds_one else window
+
+
+def _narrow_cuts(
+    windows: Sequence[Transition], leads: NDArray[np.float32], changes: Changes
 ) -> list[Transition]:
     """Place cuts, which the network only knows to within a window. The paper has no such stage.
 
     Each sharp window names its most abrupt changes. Both windows over a change then vote on it.
     """
-    abruptness = _abruptness(thumbnails)
+    abruptness, is_blended = changes
     votes, voters = np.zeros((2, len(abruptness)))
     named = np.zeros(len(abruptness), bool)
     for window, lead in zip(windows, leads, strict=True):
@@ -110,20 +128,35 @@ def narrow_cuts(
         if window.kind is Kind.SHARP:
             named[steps] |= clearest
     return [
-        Transition(Kind.SHARP, pre, pre + 1, float(logistic(votes[pre] / voters[pre])))
-        for pre in np.flatnonzero(named).tolist()
+        Transition(Kind.GRADUAL, pre, pre + 2, score)
+        if is_blended[pre]
+        else Transition(Kind.SHARP, pre, pre + 1, score)
+        for pre, score in zip(
+            np.flatnonzero(named).tolist(), logistic(votes[named] / voters[named]).tolist(), strict=True
+        )
     ]
 
 
-def _abruptness(thumbnails: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """How far each step from a frame to the next exceeds those around it, if the change lasts."""
+def _changes(thumbnails: NDArray[np.uint8]) -> Changes:
     frames = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
     frames -= frames.mean(axis=1, keepdims=True)
     frames /= frames.std(axis=1, keepdims=True) + CONTRAST_FLOOR
-    padded = np.pad(frames, ((1, 1), (0, 0)), mode="edge")
-    steps = np.abs(np.diff(frames, axis=0)).mean(axis=1)
-    lasting = np.minimum(steps, np.abs(padded[3:] - padded[:-3]).mean(axis=1))
-    around = np.pad(steps, 2)
+    single, double = _abruptness(frames, 1), _abruptness(frames, 2)
+    around = np.pad(double, 1, constant_values=-np.inf)
+    is_blended = (double > around[:-2]) & (double >= around[2:])
+    is_blended &= double > BLEND_GAIN * np.maximum(single, np.roll(single, -1))
+    is_blended &= double > MIN_BLEND_ABRUPTNESS
+    is_blended[-1:] = False
+    return Changes(np.where(is_blended, double, single * ~np.roll(is_blended, 1)), is_blended)
+
+
+def _abruptness(frames: NDArray[np.float32], span: int) -> NDArray[np.float64]:
+    """How far the change from each frame over `span` steps exceeds those around it, if it lasts."""
+    count = len(frames) - 1
+    padded = np.pad(frames, ((1, span), (0, 0)), mode="edge")
+    change = np.abs(padded[1 + span :][:count] - frames[:-1]).mean(axis=1)
+    lasting = np.minimum(change, np.abs(padded[2 + span :] - padded[:count]).mean(axis=1))
+    around = np.pad(change, span + 1)
     # Animation often moves only on every second frame.
-    beside, second = np.maximum(around[1:-3], around[3:-1]), np.minimum(around[:-4], around[4:])
-    return lasting - np.maximum(beside, second)
+    beside = np.maximum(around[1:][:count], around[2 * span + 1 :][:count])
+    return lasting - np.maximum(beside, np.minimum(around[:count], around[2 * span + 2 :]))
