@@ -1,6 +1,6 @@
 """What a network should say about each frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,21 +30,23 @@ class FrameTargets(NamedTuple):
     weight: Tensor
 
 
-def frame_targets(rows: Iterable[Transition], frames: int, device: str = "cpu") -> FrameTargets:
-    """A gradual may reach one frame beyond either end, as it does in a segment that it fills."""
-    centre, kind, weight = (
-        np.zeros(frames, np.float32),
-        np.zeros(frames, np.int64),
-        np.ones(frames, np.float32),
-    )
-    weight[-1] = 0
+def frame_weights(rows: Iterable[Transition], frames: int) -> NDArray[np.float32]:
+    weights = np.ones(frames, np.float32)
+    weights[-1] = 0
     for row in rows:
         if row.kind is Kind.IGNORE:  # the steps into and out of the range are as uncertain as those within
-            weight[max(row.pre_frame - 1, 0) : row.post_frame + 1] = 0
-        else:
+            weights[max(row.pre_frame - 1, 0) : row.post_frame + 1] = 0
+    return weights
+
+
+def frame_targets(rows: Sequence[Transition], frames: int, device: str = "cpu") -> FrameTargets:
+    """A gradual may reach one frame beyond either end, as it does in a segment that it fills."""
+    centre, kind = np.zeros(frames, np.float32), np.zeros(frames, np.int64)
+    for row in rows:
+        if row.kind is not Kind.IGNORE:
             kind[max(row.pre_frame, 0) : row.post_frame] = TARGET_KINDS.index(row.kind)
             centre[max(row.pre_frame + row.length // 2, 0)] = 1
-    arrays = (kind > 0).astype(np.float32), centre, kind, weight
+    arrays = (kind > 0).astype(np.float32), centre, kind, frame_weights(rows, frames)
     return FrameTargets(*(torch.from_numpy(array).to(device) for array in arrays))
 
 

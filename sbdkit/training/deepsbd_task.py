@@ -117,13 +117,10 @@ class DeepSbdTask:
     def losses(self, steps: range) -> Generator[Tensor]:
         schedule, make = self.recipe.schedule, self._maker(_TRAINING)
         for part in rounds(steps, schedule):
-            # Fresh windows are varied too: segments are planned without mirroring or recolouring.
-            yield from round_losses(
-                part, schedule, self._device, make, lambda batch: batch, self._sample_losses
-            )
+            yield from round_losses(part, schedule, self._device, make, self._sample_losses)
 
     def _sample_losses(self, batch: Batch) -> Tensor:
-        windows, labels, _ = vary(batch)
+        windows, labels, _ = vary(batch)  # fresh ones too, as segments are planned without any variation
         return functional.cross_entropy(self._forward(windows).float(), labels, reduction="none")
 
     @cached_property

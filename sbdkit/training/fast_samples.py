@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sbdkit.core.transitions import Kind, Transition
 from sbdkit.detectors.fast.layout import CENTRE, CUT, GRADUAL, KIND_OUTPUTS, KINDS, OUTPUTS
-from sbdkit.synth.targets import ignoring_invisible
+from sbdkit.synth.targets import frame_weights, ignoring_invisible
 from sbdkit.training.feed import Batch, chosen_by_chance, some_changed
 from sbdkit.training.sequences import Sequences
 
@@ -41,10 +41,7 @@ def make_batch(sequences: Sequences, count: int, frames: int, seed: Sequence[int
 def make_targets(transitions: Sequence[Transition], frames: int) -> NDArray[np.float32]:
     """The targets and their weights, as (2, frames, outputs). Kinds have a loss of their own."""
     targets, weights = both = np.zeros((2, frames, OUTPUTS), np.float32)
-    weights[:-1, [CUT, GRADUAL, CENTRE]] = _CUT_WEIGHT, 1, 1
-    for row in transitions:
-        if row.kind is Kind.IGNORE:
-            weights[max(row.pre_frame - 1, 0) : row.post_frame + 1] = 0
+    weights[:, [CUT, GRADUAL, CENTRE]] = np.outer(frame_weights(transitions, frames), (_CUT_WEIGHT, 1, 1))
     for row in transitions:
         gaps, count = slice(row.pre_frame, row.post_frame), row.length + 1
         if row.kind is Kind.IGNORE:

@@ -112,7 +112,7 @@ class FastTask:
         for part in rounds(steps, schedule):
             # The errors met before a checkpoint are revisited after it.
             self.sequences.revisit(self.state["errors"].numpy(), self.settings.bootstrap_share)
-            yield from round_losses(part, schedule, self._device, make, vary, self._sample_losses)
+            yield from round_losses(part, schedule, self._device, make, self._sample_losses)
 
     def _mine(self, origins: Origins, logits: Tensor) -> None:
         places = self.state["errors"].numpy()
@@ -125,6 +125,7 @@ class FastTask:
         self.state["errors"] = torch.from_numpy(places)
 
     def _sample_losses(self, batch: Batch) -> Tensor:
+        batch = batch if batch.origins else vary(batch)  # a fresh one was varied as it was planned
         logits = self._forward(batch.inputs).float()
         if self.settings.bootstrap_share and batch.origins:
             self._mine(batch.origins, logits)

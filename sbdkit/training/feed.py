@@ -90,7 +90,6 @@ def round_losses(
     schedule: Schedule,
     device: torch.device,
     make: Callable[[int], Batch],
-    vary: Callable[[Batch], Batch],
     sample_losses: Callable[[Batch], Tensor],
 ) -> Generator[Tensor]:
     """The mean loss of each step of a round."""
@@ -99,7 +98,7 @@ def round_losses(
         for place in range(len(steps)):
             if replay and place % schedule.reuse:
                 places, batch = replay.draw(schedule.batch)
-                losses = sample_losses(vary(batch))
+                losses = sample_losses(batch)
                 replay.losses[places] = losses.detach()
             else:
                 losses = sample_losses(batch := next(batches))
@@ -110,7 +109,10 @@ def round_losses(
 
 
 def some_changed(samples: Tensor, chosen: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
-    """`change` is applied to all, since picking out the chosen would make a GPU wait."""
+    if samples.device.type == "cpu":
+        places = chosen.nonzero().ravel()
+        return samples.index_copy(0, places, change(samples.index_select(0, places)))
+    # Picking out the chosen would make a GPU wait.
     return torch.where(chosen.reshape(-1, *[1] * (samples.ndim - 1)), change(samples), samples)
 
 

@@ -17,7 +17,7 @@ from sbdkit.detectors.model_folder import require_no_model
 from sbdkit.detectors.torch_models import find_device
 from sbdkit.training.checkpoint import CHECKPOINT_FILE, Checkpoint, LogEntry, write_history
 from sbdkit.training.optimisers import make_optimisers, set_rate
-from sbdkit.training.recipe import Recipe, load_recipe
+from sbdkit.training.recipe import Recipe, Schedule, load_recipe
 from sbdkit.training.task import Task, make_task
 
 
@@ -62,7 +62,7 @@ def _fit(
     task: Task, recipe: Recipe, folder: Path, device: torch.device, progress: Progress
 ) -> list[LogEntry]:
     schedule = recipe.schedule
-    optimisers = make_optimisers(task.network, schedule)
+    optimisers = make_optimisers(task.network, schedule, _precision(schedule, device))
     checkpoint = Checkpoint(folder / CHECKPOINT_FILE, recipe, task, optimisers)
     history = checkpoint.restore()
     folder.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ def _take_step(
     rng = np.random.default_rng([recipe.seed, step])
     torch.manual_seed(int(rng.integers(1 << 62)))
     network.zero_grad()
-    with torch.autocast(device.type, torch.bfloat16, schedule.mixed_precision and _has_bfloat16(device)):
+    with torch.autocast(device.type, torch.bfloat16, _precision(schedule, device) is torch.bfloat16):
         loss = next(losses)
     loss.backward()
     if schedule.largest_gradient:
@@ -119,11 +119,12 @@ def _take_step(
     return value
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """A CPU without such instructions emulates them, at several times the cost of floats."""
+def _precision(schedule: Schedule, device: torch.device) -> torch.dtype:
+    """Of matrix products. A CPU without instructions for bfloat16 emulates it, at several times the cost."""
     # Older releases of torch do not tell.
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return device.type == "cuda" or any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    is_native = device.type == "cuda" or any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if schedule.mixed_precision and is_native else torch.float32
 
 
 def _freeze_statistics(network: torch.nn.Module) -> None:

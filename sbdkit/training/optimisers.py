@@ -16,11 +16,14 @@ _THINNEST_MATRIX = 16  # output layers are thinner, and learn better under AdamW
 class Muon(torch.optim.Optimizer):
     """Momentum made orthogonal (Jordan et al., 2024), scaled to share AdamW's rate.
 
-    torch's own takes no convolution kernels and works in bfloat16, which most CPUs only emulate.
+    torch's own takes no convolution kernels and always works in bfloat16, which most CPUs only emulate.
     """
 
-    def __init__(self, weights: Iterable[Tensor], rate: float, momentum: float, weight_decay: float) -> None:
+    def __init__(
+        self, weights: Iterable[Tensor], rate: float, momentum: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
         super().__init__(weights, {"lr": rate, "momentum": momentum, "weight_decay": weight_decay})
+        self._dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -37,7 +40,7 @@ class Muon(torch.optim.Optimizer):
         gradients = torch.stack([each.grad for each in weights if each.grad is not None]).flatten(2)
         velocities = self.state[weights[0]].setdefault("velocities", torch.zeros_like(gradients))
         velocities.lerp_(gradients, 1 - momentum)
-        updates = _orthogonal(gradients.lerp(velocities, momentum))
+        updates = _orthogonal(gradients.lerp(velocities, momentum).to(self._dtype))
         updates *= rate * 0.2 * max(updates.shape[1:]) ** 0.5
         for weight, update in zip(weights, updates, strict=True):
             weight.mul_(1 - rate * weight_decay).sub_(update.reshape(weight.shape))
@@ -56,7 +59,9 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     return matrices
 
 
-def make_optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+def make_optimisers(
+    network: nn.Module, schedule: Schedule, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
     rate, decay = schedule.learning_rate, schedule.weight_decay
     weights = [each for each in network.parameters() if each.ndim > 1]
     biases = [each for each in network.parameters() if each.ndim <= 1]
@@ -64,7 +69,7 @@ def make_optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.
     if schedule.optimiser == "muon":
         matrices = [each for each in weights if len(each) >= _THINNEST_MATRIX]
         weights = [each for each in weights if len(each) < _THINNEST_MATRIX]
-        optimisers.append(Muon(matrices, rate, schedule.momentum, decay))
+        optimisers.append(Muon(matrices, rate, schedule.momentum, decay, dtype))
     groups: list[dict[str, Any]] = [
         {"params": weights, "weight_decay": decay, "lr": rate},
         {"params": biases, "weight_decay": 0, "lr": rate * schedule.bias_rate},

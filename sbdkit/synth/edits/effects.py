@@ -11,6 +11,7 @@ from sbdkit.synth.plan import Mix, Rows
 from sbdkit.synth.stencils import BLOBS, BOX, GLOW
 
 LONGEST_BLANK_IN_A_FADE = 25
+_WAYS = ((2.0, 0), (-2.0, 0), (0, 2.0), (0, -2.0))  # one picture in each direction
 
 
 class Effect(NamedTuple):
@@ -93,20 +94,38 @@ def _cover(rows: Rows, progress: Floats, shift: Floats, scale: Floats) -> None:
 
 def _slide(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
     """The new shot slides over the old one, pushes it out, or is uncovered by it."""
-    progress, way = draw.ramp(len(rows)), np.array(draw.one_of(((2.0, 0), (-2, 0), (0, 2), (0, -2))))
+    progress, way = draw.ramp(len(rows)), np.array(draw.one_of(_WAYS))
     still = rows["new"].copy()
     _cover(rows, progress, (1 - progress[:, None]) * way, np.ones(2))
     if draw.chance(0.75):
         _transform(rows["old"], -progress[:, None] * way, np.ones(2))
         if draw.chance(0.2):
             rows["new"] = still
-    if draw.chance(0.5):
-        speed = np.gradient(np.r_[0, progress, 1])[1:-1]
-        streak = draw.one_of((1, draw.scale(1, 5))) * speed
-        softness = draw.chance(0.5) * np.sin(np.pi * progress)
-        for side in ("old", "new"):
-            rows[side]["picture"]["smear"][:, :2] = streak[:, None] * way
-            rows[side]["picture"]["defocus"] = softness
+    if draw.chance(0.55):
+        _blur_along(rows, progress, way, draw)
+        if draw.chance(0.6):  # the blur runs over the seam too, which a soft bar stands in for
+            rows["mix"], rows["matte"], rows["reverse"] = Mix.MATTE, int(way[1] != 0), way.sum() > 0
+            rows["softness"] = draw.scale(0.1, 0.7) * np.sin(np.pi * progress)
+
+
+def _roll(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
+    """The two shots run past in turns, like the frames of a film that slips."""
+    travel, way = draw.ramp(len(rows)) * (3 if len(rows) < 18 else 5), np.array(draw.one_of(_WAYS))
+    turn, progress = np.divmod(travel[:, None], 1)
+    is_swapped = turn[:, 0] % 2 == 1
+    rows["old"][is_swapped], rows["new"][is_swapped] = rows["new"][is_swapped], rows["old"][is_swapped]
+    _cover(rows, progress[:, 0], (1 - progress) * way, np.ones(2))
+    _transform(rows["old"], -progress * way, np.ones(2))
+    if draw.chance(0.7):
+        _blur_along(rows, travel / travel[-1], way, draw)
+
+
+def _blur_along(rows: Rows, progress: Floats, way: Floats, draw: Sampler) -> None:
+    streak = draw.one_of((1, draw.scale(1, 5))) * np.gradient(np.r_[0, progress, 1])[1:-1]
+    softness = draw.chance(0.5) * np.sin(np.pi * progress).clip(0)
+    for side in ("old", "new"):
+        rows[side]["picture"]["smear"][:, :2] = streak[:, None] * way
+        rows[side]["picture"]["defocus"] = softness
 
 
 def _grow(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
@@ -182,14 +201,18 @@ def _rush(rows: Rows, draw: Sampler) -> dict[str, Floats]:
     """A quick change of sides, hidden in motion that speeds up before it and slows down after."""
     progress = np.arange(1, len(rows) + 1) / (len(rows) + 1)
     rows["progress"] = np.clip((progress - 0.5) * draw.one_of((2, 4, 50)) + 0.5, 0, 1)
+    if draw.chance(0.3):  # with a flash
+        rows["exposure"] = 1 + draw.scale(0.5, 4) * (1 - np.abs(2 * progress - 1)) ** draw.between(1, 3)
     return {"old": progress, "new": progress - 1}
 
 
 def _zoom_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
-    depth = draw.between(0.6, 3)
-    for side, travel in _rush(rows, draw).items():
-        _transform(rows[side], np.zeros(2), np.exp(depth * np.abs(travel[:, None]) ** 1.5))
-        rows[side]["picture"]["smear"][:, 2] = np.abs(travel)
+    depth, blur = draw.between(0.6, 3), draw.one_of((1, 1, 0.4, 0))
+    # Both sides are closest at the change, or the camera goes on in one direction.
+    ways = draw.weighted({(1, 1): 3, (1, -0.6): 1, (-0.6, 1): 1})
+    for way, (side, travel) in zip(ways, _rush(rows, draw).items(), strict=True):
+        _transform(rows[side], np.zeros(2), np.exp(way * depth * np.abs(travel[:, None]) ** 1.5))
+        rows[side]["picture"]["smear"][:, 2] = blur * np.abs(travel)
 
 
 def _whip_through(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
@@ -215,14 +238,15 @@ EFFECTS = {
     "fade": Effect(Kind.FADE, 10, (4, 25), _fade_through_black),
     "slow-fade": Effect(Kind.FADE, 11, (16, 70), _fade_through_black),
     "light-fade": Effect(Kind.FADE, 7, (3, 32), _fade_through_light),
-    "wipe": Effect(Kind.WIPE, 22, (4, 40), _wipe),
-    "slide": Effect(Kind.WIPE, 6, (4, 30), _slide),
+    "wipe": Effect(Kind.WIPE, 18, (4, 40), _wipe),
+    "slide": Effect(Kind.WIPE, 8, (4, 30), _slide),
+    "roll": Effect(Kind.WIPE, 1, (10, 30), _roll),
     "grow": Effect(Kind.WIPE, 2, (4, 30), _grow),
     "squeeze": Effect(Kind.WIPE, 1, (4, 25), _squeeze),
     "stinger": Effect(Kind.WIPE, 3, (8, 45), _stinger),
     "double-wipe": Effect(Kind.WIPE, 2.5, (8, 40), _double_wipe),
     "light-leak": Effect(Kind.OTHER, 1.5, (6, 30), _light_leak),
-    "zoom": Effect(Kind.OTHER, 3, (4, 22), _zoom_through),
+    "zoom": Effect(Kind.OTHER, 4.5, (4, 22), _zoom_through),
     "whip": Effect(Kind.OTHER, 3.5, (4, 20), _whip_through),
     "spin": Effect(Kind.OTHER, 1, (4, 18), _spin_through),
     "luma-key": Effect(Kind.OTHER, 1, (5, 30), _luma_key),
