@@ -60,6 +60,7 @@ def _label_cases(folder: Path, count: int) -> Iterator[Case]:
     yield _case(size, "ingest", "labels", labels)
     yield _case(size, "datasets", labels)
     yield _case(size, "score", "--gt", labels, found)
+    yield _case(size, "score --by frames", "--gt", labels, found)
     yield _case(size, "report", "--workspace", folder, "-o", "report")
 
 
@@ -72,10 +73,15 @@ def _video_cases(bench: Bench, folder: Path, seconds: int) -> Iterator[Case]:
     size = f"{clip.seconds:.0f} s"
     for detector in DETECTORS:
         yield _case(size, f"detect -d {detector}", clip.path, frames=clip.frames)
+    yield _case(size, "detect --live", clip.path, frames=clip.frames)
     files = f"{counted(seconds, 'file')} of 2 s"
     yield _case(files, "detect", many, "-o", "run.parquet", frames=short.frames * seconds)
     if find_program("ffmpeg"):
         yield _case(size, "split", clip.path, frames=clip.frames)
+        yield _case(size, "split --copy", clip.path, frames=clip.frames)
+        yield _case(
+            files, "split --skip graphic --crop-borders --height 144", many, frames=short.frames * seconds
+        )
     yield _case(size, "mine", clip.path, frames=clip.frames)
 
 
@@ -85,6 +91,9 @@ def _synthesis_cases(folder: Path, count: int) -> Iterator[Case]:
     write_text(recipe, _RECIPE)
     yield _case(
         counted(5 * count, "segment"), "synth dissolves", "-n", 5 * count, frames=5 * count * SEGMENT_FRAMES
+    )
+    yield _case(
+        counted(5 * count, "segment"), "synth wipes", "-n", 5 * count, frames=5 * count * SEGMENT_FRAMES
     )
     yield _case(
         counted(10 * count, "frame"), "synth videos", "-n", 1, "--frames", 10 * count, frames=10 * count

@@ -27,6 +27,7 @@ _METHOD = (
     "only start-up."
 )
 _SIZE = video.Size(112, 112)
+_TIMELINES = ("edl", "otio", "xml", "fcpxml")
 
 _Calls = dict[str, Callable[[Path], object]]
 
@@ -48,6 +49,7 @@ def _cases(bench: Bench, scale: int) -> Iterator[Case]:
         (counted(100 * unit, "shot"), _output_calls(detection, 100 * unit, folder)),
         (counted(5 * unit * TRANSITIONS_A_VIDEO, "transition"), _label_calls(5 * unit, folder)),
         (counted(20 * unit, "segment"), _synthesis_calls(20 * unit)),
+        (counted(2 * unit, "sequence"), _sequence_calls(2 * unit)),
     ):
         yield from (
             Case(f"{name}: {size}", [Call("sbdkit", call)], repeats=3) for name, call in calls.items()
@@ -61,6 +63,7 @@ def _video_calls(path: Path, detection: sbdkit.Detection) -> _Calls:
         "detect, a file": lambda _: sbdkit.detect(path),
         "detect, an array": lambda _: sbdkit.detect(frames),
         "iter_transitions": lambda _: list(sbdkit.iter_transitions(path)),
+        "iter_transitions, live": lambda _: list(sbdkit.iter_transitions(path, live=True)),
         "apply_run": lambda _: sbdkit.apply_run(path, detection),
         "read_frames": lambda _: video.read_frames(path, _SIZE),
         "frames_at, one a second": lambda _: video.frames_at(path, range(0, len(frames), 25), _SIZE),
@@ -68,6 +71,8 @@ def _video_calls(path: Path, detection: sbdkit.Detection) -> _Calls:
         "write_outputs, pictures": lambda out: sbdkit.write_outputs(
             detection, out / "a.html", f"{out}/pictures/"
         ),
+        "write_outputs, sheet": lambda out: sbdkit.write_outputs(detection, f"sheet:{out / 'a.jpg'}"),
+        "write_outputs, chaptered": lambda out: sbdkit.write_outputs(detection, f"chaptered:{out / 'a.mkv'}"),
     }
 
 
@@ -77,17 +82,26 @@ def _output_calls(detection: sbdkit.Detection, shots: int, folder: Path) -> _Cal
     long = replace(
         detection,
         timeline=video.Timeline(np.arange(labels.frames + 1), 1 / detection.timeline.usual_rate),
+        path=folder / "absent.mp4",  # or a timeline would be checked against the short video
+        frame_measures=np.resize(detection.frame_measures, labels.frames),
         frame_scores=np.zeros(labels.frames, np.float32),
         rows=tuple(row._replace(score=1.0) for row in labels.rows),
     )
-    sbdkit.write_outputs(long, folder / "long.json")
+    sbdkit.write_outputs(long, *(folder / f"long.{suffix}" for suffix in ("json", *_TIMELINES)))
 
     def writing(format: str) -> Callable[[Path], object]:
         return lambda out: sbdkit.write_outputs(long, f"{format}:{out / 'shots'}")
 
+    def reading(suffix: str) -> Callable[[Path], object]:
+        return lambda _: sbdkit.load_run(folder / f"long.{suffix}")
+
     formats = [name for name, each in FORMATS.items() if not (each.needs_video or each.is_media)]
-    return {f"write_outputs, {format}": writing(format) for format in formats} | {
-        "load_detections": lambda _: sbdkit.load_detections(folder / "long.json")
+    return {
+        **{f"write_outputs, {format}": writing(format) for format in formats},
+        "write_outputs, plot": lambda out: sbdkit.write_outputs(long, f"plot:{out / 'a.png'}"),
+        "load_detections": lambda _: sbdkit.load_detections(folder / "long.json"),
+        **{f"load_run, {suffix}": reading(suffix) for suffix in _TIMELINES},
+        "shot_statistics": lambda _: sbdkit.shot_statistics([long]),
     }
 
 
@@ -121,6 +135,11 @@ def _synthesis_calls(count: int) -> _Calls:
         "plan_segments": lambda _: synth.plan_segments(source, "sbd-syn", count),
         "SegmentDataset": lambda _: sum(segments[index][1] for index in range(len(segments))),
     }
+
+
+def _sequence_calls(count: int) -> _Calls:
+    sequences = synth.SequenceDataset(count=count)
+    return {"SequenceDataset": lambda _: sum(len(sequences[index][0]) for index in range(count))}
 
 
 def _review_cases(path: Path, folder: Path) -> Iterator[Case]:
