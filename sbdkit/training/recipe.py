@@ -29,8 +29,7 @@ class Source:
     """One share of the training data."""
 
     name: str  # such as S, r or BT
-    # Composited from the dataset's takes or from one large frame of each, or its own labelled frames
-    kind: Literal["synthetic", "stills", "real"]
+    kind: Literal["synthetic", "real"]  # composited from the dataset's takes, or its own labelled frames
     dataset: str
     weight: PositiveFloat = 1
     # Either may stand in for the dataset's own labels. Paths start at the recipe's folder.

@@ -1,10 +1,7 @@
 """Labelled sequences, composited or real, drawn from a recipe's sources by weight."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
-from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -17,7 +14,7 @@ from sbdkit.core.workspace import Workspace
 from sbdkit.synth.edits import Edit, Editor, Style, plan_excerpt
 from sbdkit.synth.footage import FootageCache
 from sbdkit.synth.renderer import Renderer
-from sbdkit.synth.takes import Take, clean_takes
+from sbdkit.synth.takes import clean_takes
 from sbdkit.training.bootstrap import NO_PLACES, Places
 from sbdkit.training.recipe import Recipe, Source
 from sbdkit.training.sources import related_videos, training_videos
@@ -27,8 +24,6 @@ _MARGIN_FRAMES = 2
 _SHORTEST_TAKE = 12
 _AROUND_A_GRADUAL = 0.25  # of real excerpts: graduals are scarce, and the harder class
 _ENOUGH_PLACES = 200
-_SCALE = 2  # of cached frames: it leaves room to crop, and halving it is an exact area average
-_STILL_SCALE = 4
 
 Plans = list[tuple[int, Edit]]
 """For each sequence of a batch, the place of its source in the recipe, and its rows and labels."""
@@ -53,14 +48,13 @@ class Sequences:
         self._footage = []
         for source, every_video in zip(recipe.data, sources, strict=True):
             videos = [video for video in every_video if video.path not in held_out_paths]
-            scale = _STILL_SCALE if source.kind == "stills" else _SCALE
+            # Twice the size leaves room to crop, and halving it is an exact area average.
             paths = [video.path for video in videos if video.path]
-            footage = FootageCache(paths, Size(scale * size.width, scale * size.height))
-            if source.kind == "real":
-                planners.append(_Excerpts(source, videos, style.retimed))
+            footage = FootageCache(paths, Size(2 * size.width, 2 * size.height))
+            if source.kind == "synthetic":
+                planners.append(Editor(clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style))
             else:
-                edit = _rostrum if source.kind == "stills" else Editor
-                planners.append(edit(clean_takes(videos, _MARGIN_FRAMES, _SHORTEST_TAKE), footage, style))
+                planners.append(_Excerpts(source, videos, style.retimed))
             self._footage.append(footage)
         weights = np.array([source.weight for source in recipe.data])
         self._planners, self._shares = planners, weights / weights.sum()
@@ -81,14 +75,6 @@ class Sequences:
     def render(self, plans: Plans) -> torch.Tensor:
         """One sequence at a time, which stays in the processor's cache."""
         return torch.stack([self._renderers[source].render(edit.rows) for source, edit in plans])
-
-
-def _rostrum(takes: Sequence[Take], footage: FootageCache, style: Style) -> Editor:
-    """Pans over large stills stay sharp. Without them, sharpness alone would tell a push from a pan."""
-    stills = [take._replace(first_frame=take.first_frame + take.frames // 2, frames=1) for take in takes]
-    for clip, group in groupby(stills, attrgetter("clip")):
-        footage.prefetch(clip, np.array([still.first_frame for still in group]))
-    return Editor(stills, footage, replace(style, cut_share=0.5, retimed=0, camera_share=0.85))
 
 
 class _Excerpts:

@@ -14,7 +14,6 @@ from sbdkit.core.workspace import Workspace, bundled
 from sbdkit.detectors.fast.detector import SHIPPED_MODEL
 from sbdkit.detectors.fast.layout import CUT, GRADUAL, Architecture
 from sbdkit.detectors.fast.torch_stage import load_network
-from sbdkit.synth.plan import NO_CLIP
 from sbdkit.training import load_recipe, train
 from sbdkit.training.bootstrap import MAX_PLACES, NO_PLACES, with_errors, wrong_gaps
 from sbdkit.training.fast_samples import make_batch, make_targets, vary
@@ -66,16 +65,6 @@ def test_the_workers_of_a_gpu_make_the_same_batches(recipe):
     fed = list(fresh_batches(make, range(4), torch.device("meta")))
     assert [batch.origins.labels for batch in fed] == [batch.origins.labels for batch in alone]
     assert fed[0].inputs.is_meta
-
-
-def test_a_source_of_stills_shows_one_frame_of_each_take(recipe):
-    recipe.write_text(RECIPE.replace('"synthetic"', '"stills"'))
-    sequences = first_task(recipe).sequences
-    plans = [(source, edit) for source, edit in sequences.plan(40, 64, [0]) if source == 0]
-    pictures = np.concatenate([edit.rows["old"]["picture"] for _, edit in plans])
-    shown = set(pictures[pictures["clip"] != NO_CLIP][["clip", "frame"]].tolist())
-    assert len(shown) == 5
-    assert sequences.render(plans[:2]).shape == (2, 64, 32, 48, 3)
 
 
 def test_varied_sequences_keep_their_cuts_where_the_targets_are():

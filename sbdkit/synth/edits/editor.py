@@ -46,7 +46,6 @@ class Style:
     mattes: Sequence[int] = range(len(MATTES))  # places in the renderer's mattes
     distractions: float = 1.0  # times the usual rate
     retimed: float = 0  # the share of sequences that are sped up, or have few frames a second
-    camera_share: float = 0.2  # of the shots, which get long pans and zooms
 
 
 class _Shot(NamedTuple):
@@ -178,8 +177,7 @@ class Editor:
         if shot is None:
             take = self._any_take(draw, unlike=previous.take if previous else None)
             shot = _Shot(filmed_shot(take, frames, draw), take)
-            share = self.style.camera_share * self.style.distractions
-            is_operated = frames >= 16 and not is_sparse and draw.chance(share)
+            is_operated = frames >= 16 and not is_sparse and draw.chance(0.2 * self.style.distractions)
             (operate_camera if is_operated else frame_shot)(shot.rows["picture"], draw)
             grade_shot(shot.rows["picture"], draw)
         if not is_sparse:
