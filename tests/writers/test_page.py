@@ -63,6 +63,19 @@ def test_the_player_shows_the_numbered_frame(tab, ffmpeg, suffix, options):
         assert any(frame_shown(cropped(tab, picture), video) == frame for picture in pictures)
 
 
+def test_a_seek_waits_for_the_one_before(tab):
+    open_page(tab, write_numbered(Path("a.mp4")))
+    expect(tab.locator("#screen")).to_have_attribute("data-frame", "0")
+    first, second = tab.evaluate(
+        """() => ["next", "forward"].map((button) => {
+          document.getElementById(button).click();
+          return document.querySelector("video").currentTime;
+        })"""
+    )
+    assert first == second > 0
+    expect(tab.locator("#screen")).to_have_attribute("data-frame", "21")
+
+
 def cropped(tab, picture):
     """The middle of a screenshot, without the player's black bars."""
     tab.evaluate(

@@ -20,6 +20,8 @@ let wanted = null; // the frame that the player is on its way to
 let presented = 0;
 let detour = 0; // the seconds before that frame from which it is running up
 let isPlaying = false;
+let isPainting = false; // the frame of the last seek
+let isSeekWaiting = false;
 
 function imageOf(frame) {
   if (!images.has(frame)) images.set(frame, Object.assign(new Image(), { src: sourceOf(frame), onload: () => timeline.draw() }));
@@ -81,8 +83,18 @@ function seek(frame) {
   Object.assign(video, { playbackRate: 1, muted: false }).pause();
   [wanted, detour] = [isThere ? null : frame, 0];
   if (video.error) video.load();
-  video.currentTime = origin + clock.middle(frame);
+  isSeekWaiting = video.seeking || isPainting;
+  if (!isSeekWaiting) video.currentTime = origin + clock.middle(frame);
   cover();
+}
+
+// Of two seeks in quick succession, Chromium can report the second's frame and leave the first's on the screen.
+async function afterSeek() {
+  isPainting = true;
+  for (let paints = 0; paints < 3; paints++) await new Promise(requestAnimationFrame);
+  isPainting = false;
+  if (isSeekWaiting && wanted !== null && !detour) video.currentTime = origin + clock.middle(wanted);
+  isSeekWaiting = false;
 }
 
 // Browsers fail on seeking to some keyframes of an open GOP. Start earlier, and run up to the frame.
@@ -166,6 +178,7 @@ origin = data.source && (await loadVideo(video, data.source));
 if (origin === null) withoutPlayer();
 else {
   video.addEventListener("error", takeDetour);
+  video.addEventListener("seeked", afterSeek);
   video.addEventListener("ended", () => setPlaying(false));
   video.requestVideoFrameCallback(follow);
   seek(cursor);
