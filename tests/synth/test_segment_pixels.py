@@ -119,7 +119,7 @@ def test_filling_the_cache_never_holds_a_whole_chunk(noise, tmp_path):
     # anew: megabytes, in a process that has imported torch. It cannot happen in both tries.
     peaks = []
     for folder in ("first", "second"):
-        cache = FootageCache([noise[0].videos[0].path], Size(128, 96), tmp_path / folder)
+        cache = FootageCache([noise[0].videos[0].path], Size(128, 96), tmp_path / folder, limit_bytes=10**9)
         tracemalloc.start()
         try:
             decoded = cache.read(0, np.array([9, 5, 9]))
