@@ -194,8 +194,9 @@ class Renderer:
                     0, 1
                 )
             case Mix.COVER:
-                reached = self._grid(rows["cover"]).abs().amax(-1) <= 1
-                return torch.where(reached[:, None], new, old)
+                inside = 1 - self._grid(rows["cover"]).abs().amax(-1)[:, None]
+                edge = self._values(2 * np.maximum(rows["softness"], _HARD_EDGE))
+                return old.lerp_(new, (inside / edge + 0.5).clamp_(0, 1))
             case Mix.LUMA_KEY:
                 return self._wipe(old, new, 1 - _luma(old), rows)
             case Mix.MATTE:

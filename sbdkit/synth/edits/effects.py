@@ -103,8 +103,8 @@ def _slide(rows: Rows, draw: Sampler, mattes: Sequence[int]) -> None:
             rows["new"] = still
     if draw.chance(0.55):
         _blur_along(rows, progress, way, draw)
-        if draw.chance(0.6):  # the blur runs over the seam too, which a soft bar stands in for
-            rows["mix"], rows["matte"], rows["reverse"] = Mix.MATTE, int(way[1] != 0), way.sum() > 0
+        if draw.chance(0.6):  # the blur runs over the seam too
+            rows["cover"]["zoom"][:, way == 0] = 4  # keeps the sheet's other edges out of sight
             rows["softness"] = draw.scale(0.1, 0.7) * np.sin(np.pi * progress)
 
 
