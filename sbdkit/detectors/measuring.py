@@ -21,6 +21,7 @@ from sbdkit.core.media import Size
 from sbdkit.detectors.graphics import WEIGHTS, graphic_probabilities
 from sbdkit.detectors.model_folder import files_hash
 from sbdkit.video.frames import CropLike
+from sbdkit.video.scaling import Orientation, Scaler
 
 Luma = NDArray[np.uint8]
 """Frames of shape (frames, height, width)."""
@@ -46,7 +47,7 @@ class FrameMeter:
     """Takes a video's frames in order. How they are batched makes no difference."""
 
     def __init__(self) -> None:
-        self._scaler, self._to_grey = VideoReformatter(), VideoReformatter()
+        self._scaler, self._to_grey = Scaler(MEASURED_SIZE, Orientation()), VideoReformatter()
         self._waiting: list[Pixels] = []
         self._before: Luma | None = None
         self._done: list[FrameMeasures] = []
@@ -73,13 +74,7 @@ class FrameMeter:
 
     def _scaled(self, pixels: Pixels) -> Pixels:
         frames = (VideoFrame.from_numpy_buffer(np.ascontiguousarray(each), "rgb24") for each in pixels)
-        scaled: list[Any] = [
-            self._scaler.reformat(
-                each, *MEASURED_SIZE, interpolation=Interpolation.AREA, threads=1
-            ).to_ndarray()
-            for each in frames
-        ]
-        return np.stack(scaled)
+        return np.stack([self._scaler(frame) for frame in frames])
 
     def _luma(self, pixels: Pixels) -> Luma:
         """swscale is several times as quick as NumPy here, on many frames stacked as one."""
